@@ -1,0 +1,6 @@
+names:
+- disc
+- square
+- triangle
+train: train2017
+val: val2017
