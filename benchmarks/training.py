@@ -19,8 +19,9 @@ from typing import Any
 import torch
 
 from benchmarks.memory import keep_freed_memory
-from detectors import Config, load_config, pipeline
+from detectors import Config, load_config
 from detectors.data.records import Dataset
+from detectors.inference import pipeline
 from detectors.models.build import new_detector
 from detectors.training import inputs, processes
 from detectors.training.examples import Example, Examples

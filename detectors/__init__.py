@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from detectors.config import Config
-from detectors.errors import InputError
+from detectors.config.schema import Config
+from physaug_cuda.io import InputError
 
 if TYPE_CHECKING:
-    from detectors.config_files import load_config
+    from detectors.config.loading import load_config
     from detectors.data import open_dataset
     from detectors.evaluation.evaluate import evaluate
-    from detectors.exporting import export
-    from detectors.predictor import Predictor
+    from detectors.inference.exporting import export
+    from detectors.inference.predictor import Predictor
     from detectors.training.trainer import train
 
 __all__ = [
@@ -27,10 +27,10 @@ __all__ = [
 
 # Most of these import torch, which `inspect`, `score` and `--help` should not wait for.
 _MODULES = {
-    "Predictor": "predictor",
+    "Predictor": "inference.predictor",
     "evaluate": "evaluation.evaluate",
-    "export": "exporting",
-    "load_config": "config_files",
+    "export": "inference.exporting",
+    "load_config": "config.loading",
     "open_dataset": "data",
     "train": "training.trainer",
 }

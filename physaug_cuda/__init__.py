@@ -1,16 +1,16 @@
 """PhysAug, the physics-guided image augmentation, as fused CPU and CUDA kernels for PyTorch."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from physaug_cuda import reference
-from physaug_cuda._ops import build_info, check
-from physaug_cuda.batch import BatchPhysAug
-from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
-from physaug_cuda.functional import atmospheric_blend, physaug, planar_waves, random_filter
-from physaug_cuda.params import Params
-from physaug_cuda.settings import PRESETS, Settings
-
 if TYPE_CHECKING:
+    from physaug_cuda import reference
+    from physaug_cuda._ops import build_info, check
+    from physaug_cuda.batch import BatchPhysAug
+    from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
+    from physaug_cuda.functional import atmospheric_blend, physaug, planar_waves, random_filter
+    from physaug_cuda.params import Params
+    from physaug_cuda.settings import PRESETS, Settings
     from physaug_cuda.transforms import PhysAug
 
 __version__ = "0.1.0"
@@ -35,11 +35,27 @@ __all__ = [
     "reference",
 ]
 
+# Each is imported at its first use: `physaug_cuda.io` needs no torch, and only `PhysAug` needs
+# torchvision, which takes as long again.
+_MODULES = {
+    "_ops": ("build_info", "check"),
+    "batch": ("BatchPhysAug",),
+    "distributions": ("Airlight", "Exponential", "Grid", "LogUniform", "Uniform"),
+    "functional": ("atmospheric_blend", "physaug", "planar_waves", "random_filter"),
+    "params": ("Params",),
+    "settings": ("PRESETS", "Settings"),
+    "transforms": ("PhysAug",),
+}
+
 
 def __getattr__(name: str) -> Any:
-    # Importing torchvision takes about as long as importing torch, and only this class needs it.
-    if name == "PhysAug":
-        from physaug_cuda.transforms import PhysAug
-
-        return PhysAug
+    if name == "reference":
+        return import_module(f"{__name__}.reference")
+    for module, names in _MODULES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-import zipfile
-from typing import IO, Any
+from typing import IO
 
 import torch
 from torch import Tensor
 
+from physaug_cuda.io import is_plain_tensor, load_archive
+
 File = str | os.PathLike[str] | IO[bytes]
 
 _FORMAT_KEY, _FORMAT = "physaug_params", 1
-_IS_FOLDER = 0x10  # torch leaves such a member's tensor uninitialised
 
 
 def write(file: File, tensors: dict[str, Tensor]) -> None:
@@ -25,9 +25,9 @@ def read(file: File) -> dict[str, Tensor]:
     try:
         if isinstance(file, str | os.PathLike):
             with open(file, "rb") as opened:
-                stored = _load(opened)
+                stored = load_archive(opened)
         else:
-            stored = _load(file)
+            stored = load_archive(file)
     except (FileNotFoundError, IsADirectoryError, PermissionError):
         raise
     except Exception as error:  # torch's reader fails in many ways on a foreign file
@@ -37,29 +37,6 @@ def read(file: File) -> dict[str, Tensor]:
         raise ValueError(f"{file} was not written by Params.save")
     if version != _FORMAT:
         raise ValueError(f"{file} has format {version}. Upgrade physaug-cuda to read it.")
-    if not all(map(_is_plain, stored.values())):
+    if not all(map(is_plain_tensor, stored.values())):
         raise ValueError(f"{file} is damaged: every field must be a dense tensor")
     return stored
-
-
-def _load(file: IO[bytes]) -> Any:
-    """torch writes checksums and never reads them, so it would take a flipped bit for a value."""
-    start = file.tell()
-    if file.read(4) != b"PK\x03\x04":  # torch would take its older reader, whatever follows
-        raise zipfile.BadZipFile
-    archive = zipfile.ZipFile(file)
-    for member in archive.infolist():
-        if member.compress_type != zipfile.ZIP_STORED or member.external_attr & _IS_FOLDER:
-            raise zipfile.BadZipFile(member.filename)
-        if member.CRC:  # torch can be told to leave it out
-            archive.read(member)
-    file.seek(start)
-    return torch.load(file, map_location="cpu", weights_only=True)
-
-
-def _is_plain(value: Any) -> bool:
-    """An expanded tensor of a few bytes could stand for more than any memory holds."""
-    if not (isinstance(value, Tensor) and value.is_cpu and value.layout == torch.strided):
-        return False
-    is_real = not (value.is_nested or value.is_quantized or value.is_complex())
-    return is_real and value.numel() <= value.untyped_storage().nbytes()

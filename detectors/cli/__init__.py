@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from io import TextIOWrapper
 
 from detectors.cli.messages import complain
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

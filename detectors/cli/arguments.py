@@ -13,9 +13,9 @@ from typing import Any, Literal, NoReturn, Union, get_args, get_origin, get_type
 import docstring_parser
 import jsonargparse
 
-from detectors.config import Config
-from detectors.errors import InputError
+from detectors.config.schema import Config
 from detectors.evaluation.scope import Scope
+from physaug_cuda.io import InputError
 
 COMMANDS = (
     *("inspect", "train", "evaluate", "predict", "explain", "export"),

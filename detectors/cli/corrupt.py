@@ -24,10 +24,10 @@ def corrupt(
         workers: Processes, by default one for each core.
     """
     from detectors.data import open_dataset
+    from detectors.data.splits import test_split
     from detectors.evaluation.corruptions import SEVERITIES
     from detectors.evaluation.stored import write_corruptions
-    from detectors.files import printable
-    from detectors.splits import test_split
+    from physaug_cuda.io import printable
 
     dataset = open_dataset(data)
     split = test_split(dataset, split)

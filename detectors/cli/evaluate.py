@@ -46,7 +46,7 @@ def evaluate(
     from detectors.evaluation import evaluate as evaluation
     from detectors.evaluation.corruptions import SEVERITIES
     from detectors.evaluation.tables import format_report
-    from detectors.files import printable
+    from physaug_cuda.io import printable
 
     report = evaluation.evaluate(
         run,

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from detectors.cli.runs import load_runs, split_runs
-from detectors.errors import InputError
-from detectors.files import printable
+from physaug_cuda.io import InputError, printable
 
 _MOST_IMAGES = 12
 
@@ -31,8 +30,9 @@ def explain(
         checkpoint: `last` or `best`.
         device: `auto`, `cpu` or `cuda`.
     """
-    from detectors.analysis import plotting, saliency
     from detectors.data.images import list_images, read_image
+    from detectors.inference import saliency
+    from detectors.report import pictures as plotting
 
     runs, paths = split_runs(run, image)
     files = [file for path in paths for file in list_images(path)]

@@ -1,6 +1,6 @@
 """`physaug-detect export`."""
 
-from detectors.files import printable
+from physaug_cuda.io import printable
 
 
 def export(run: str, out: str | None = None, checkpoint: str = "last") -> int:
@@ -11,7 +11,7 @@ def export(run: str, out: str | None = None, checkpoint: str = "last") -> int:
         out: The `.pt2` file. By default it lies beside the checkpoint, under the same name.
         checkpoint: `last` or `best`.
     """
-    from detectors import exporting
+    from detectors.inference import exporting
 
     print(printable(f"Wrote {exporting.export(run, out, checkpoint)}"))
     return 0

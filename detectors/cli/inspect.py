@@ -12,8 +12,8 @@ import numpy as np
 from detectors.data import open_dataset
 from detectors.data.records import Dataset
 from detectors.data.urpc import TYPES
-from detectors.files import printable
-from detectors.text_table import align
+from detectors.report.tables import align
+from physaug_cuda.io import printable
 
 _PLACES = 3  # shown for each kind of problem
 

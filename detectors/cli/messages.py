@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from detectors.files import tell
+from physaug_cuda.io import tell
 
 
 def complain(message: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from detectors.cli.messages import report_failures
 from detectors.cli.runs import load_runs, split_runs
-from detectors.files import printable
+from physaug_cuda.io import printable
 
 
 def predict(
@@ -28,7 +28,7 @@ def predict(
         checkpoint: `last` or `best`.
         device: `auto`, `cpu` or `cuda`.
     """
-    from detectors.analysis.predictions import find_images, write_predictions
+    from detectors.inference.predictions import find_images, write_predictions
 
     runs, paths = split_runs(run, images)
     found = find_images(paths)

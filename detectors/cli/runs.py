@@ -7,10 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 if TYPE_CHECKING:
-    from detectors.predictor import Predictor
+    from detectors.inference.predictor import Predictor
 
 
 def split_runs(run: str, paths: list[str]) -> tuple[list[Path], list[Path]]:
@@ -23,7 +23,7 @@ def split_runs(run: str, paths: list[str]) -> tuple[list[Path], list[Path]]:
 
 def load_runs(runs: list[Path], checkpoint: str, device: str) -> dict[str, Predictor]:
     """By the shortest names that tell them apart."""
-    from detectors.predictor import Predictor
+    from detectors.inference.predictor import Predictor
 
     paths = list(dict.fromkeys(Path(os.path.abspath(run)) for run in runs))
     shared = os.path.commonpath([path.parent for path in paths])

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from detectors.cli.messages import report_failures
-from detectors.errors import InputError
-from detectors.files import printable
+from physaug_cuda.io import InputError, printable
 
 
 def study(

@@ -34,14 +34,14 @@ def styles(
         backbone_weights: `pretrained` downloads timm's, `random` takes none, or a file.
         device: `auto` takes a GPU if there is one.
     """
-    from detectors.analysis import gains, style, style_report
-    from detectors.analysis.plotting import save_figure
-    from detectors.config import BackboneConfig, WaterConfig
+    from detectors.config.schema import BackboneConfig, WaterConfig
     from detectors.data import open_dataset
-    from detectors.devices import choose_device
-    from detectors.errors import InputError
-    from detectors.files import write_json
-    from detectors.splits import test_split
+    from detectors.data.splits import test_split
+    from detectors.files.text import write_json
+    from detectors.models.devices import choose_device
+    from detectors.report.pictures import save_figure
+    from detectors.study import gains, style, style_report
+    from physaug_cuda.io import InputError
 
     water = WaterConfig(engine=engine, styles=styles or [], weights=weights)
     if baseline and runs:

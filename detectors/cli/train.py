@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from detectors.errors import InputError
-from detectors.files import printable
+from physaug_cuda.io import InputError, printable
 
 
 def train(out: str | None = None, config: str | None = None, *, settings: dict[str, Any]) -> int:
@@ -19,7 +18,7 @@ def train(out: str | None = None, config: str | None = None, *, settings: dict[s
             default, that of the run in --out.
         settings: Replace the config's.
     """
-    from detectors.config_files import SHIPPED, load_config
+    from detectors.config.loading import SHIPPED, load_config
 
     if out is None:
         raise InputError("train needs --out, the folder for the run")

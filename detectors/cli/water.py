@@ -30,8 +30,8 @@ def water(
         workers: Processes, by default one for each core.
     """
     from detectors.data import open_dataset
-    from detectors.files import printable
     from detectors.water.folders import SHEET, write_water
+    from physaug_cuda.io import printable
 
     dataset, folder = open_dataset(data), Path(out)
     failures = write_water(

@@ -8,12 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data import coco
-from detectors.data.images import opened
 from detectors.data.index import Box, Index, with_classes
 from detectors.data.layout import files_in, split_of_file, subfolder, walk
-from detectors.data.progress import in_threads
 from detectors.data.records import Dataset, Sample, Size
-from detectors.errors import InputError
+from physaug_cuda.io import InputError, in_threads, open_image, progress
 
 CLASSES = ("person", "rider", "car", "truck", "bus", "train", "motorcycle", "bicycle")
 LABEL_IDS = (24, 25, 26, 27, 28, 31, 32, 33)
@@ -66,7 +64,7 @@ def _read_split(index: Index, root: Path, split: str) -> list[Sample]:
     images = dict(walk(photos, (".png", ".jpg")))
     for name in sorted(images.keys() - masks.keys()):
         index.report("image without an annotation file (left out)", images[name])
-    found = in_threads(_read_mask, masks.values(), f"Reading the masks of {split}")
+    found = progress(in_threads(_read_mask, masks.values()), f"Reading {split}", len(masks))
     return [
         index.sample(name, index.frame(images.get(name) or photos / f"{name}.png", size), boxes)
         for name, (size, boxes) in zip(masks, found, strict=True)
@@ -75,7 +73,7 @@ def _read_split(index: Index, root: Path, split: str) -> list[Sample]:
 
 def _read_mask(path: Path) -> tuple[Size, list[Box]]:
     """An instance's pixels hold 1000 × its label id + its number, and a crowd's the label id."""
-    with opened(path) as image:
+    with open_image(path) as image:
         ids = np.asarray(image)
     if ids.ndim != 2:
         raise InputError(f"{path} must have one channel of instance ids, but has {ids.shape[2]}")

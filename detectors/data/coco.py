@@ -25,9 +25,8 @@ from detectors.data.layout import (
     unique,
 )
 from detectors.data.parsing import flag, number
-from detectors.data.progress import progress
 from detectors.data.records import Dataset, Detections, Sample
-from detectors.errors import InputError
+from physaug_cuda.io import InputError, progress
 
 
 def recognises(root: Path) -> bool:

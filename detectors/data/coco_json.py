@@ -10,7 +10,7 @@ from typing import Any
 from detectors.data.index import declared_size
 from detectors.data.parsing import number, read_json
 from detectors.data.records import Size
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 Record = dict[str, Any]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from detectors.data.layout import subfolder, subfolders
 from detectors.data.records import Dataset, Sample
 from detectors.data.voc import VocReader, split_lists
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 CLASSES = ("bus", "bike", "car", "motor", "person", "rider", "truck")
 SOURCE = "daytime_clear"

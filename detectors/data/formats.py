@@ -9,7 +9,7 @@ from detectors.data import cityscapes, coco, dwd, toy, urpc, voc, yolo
 from detectors.data.layout import subfolders
 from detectors.data.records import Dataset
 from detectors.data.yolo_names import INDEX_SUFFIXES
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 _MAX_WRAPPERS = 3  # as in VOCtrainval/VOCdevkit/VOC2007
 

@@ -2,61 +2,30 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image
 
 from detectors.data.layout import walk
-from detectors.data.progress import in_threads
 from detectors.data.records import Pixels, Sample, Size
-from detectors.errors import InputError
-
-MAX_PIXELS = 178_956_970  # Pillow's own limit
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif"}
-    | {".ppm", ".pgm"}
+from physaug_cuda.io import (
+    SUFFIXES,
+    TO_UPRIGHT,
+    InputError,
+    attempt,
+    failures,
+    in_threads,
+    open_image,
 )
-
-_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
-_TO_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
-    """Whatever goes wrong with the image inside the block is an `InputError` that names it."""
-    if not os.path.isfile(path):  # a named pipe would block for ever
-        raise InputError(f"cannot read {path}: there is no such image file")
-    try:
-        with Image.open(path, formats=_FORMATS) as image:
-            yield image
-        return
-    except InputError:
-        raise
-    except UnidentifiedImageError:
-        problem = f"it is damaged, or is none of {', '.join(_FORMATS)}"
-    except Image.DecompressionBombError:
-        problem = f"it declares more than the limit of {MAX_PIXELS:,} pixels"
-    except Exception as error:  # Pillow's decoders fail in many ways on a damaged file
-        problem = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
-    raise InputError(f"cannot read {path}: {problem}")
 
 
 def read_image(path: Path, *, as_stored: bool = False) -> Pixels:
     """Upright by its EXIF orientation, unless `as_stored`. Alpha is dropped."""
-    with opened(path) as image:
-        turn = None if as_stored else _TO_UPRIGHT.get(_orientation(image))
+    with open_image(path) as image:
+        turn = None if as_stored else TO_UPRIGHT.get(_orientation(image))
         rgb = _as_rgb(image, path)
         return np.array(rgb if turn is None else rgb.transpose(turn))
 
@@ -69,7 +38,7 @@ def read_sample(sample: Sample) -> Pixels:
 
 def image_size(path: Path, *, as_stored: bool = False) -> Size:
     """The (height, width) that `read_image` would give, from the header alone."""
-    with opened(path) as image:
+    with open_image(path) as image:
         return _size(image, as_stored)
 
 
@@ -87,22 +56,19 @@ def list_images(path: Path) -> list[Path]:
 def check_images(samples: Iterable[Sample]) -> None:
     """Refuses now what `read_sample` would refuse in the middle of a long job."""
     distinct = {sample.path: sample for sample in samples}.values()
-    faults = [fault for fault in in_threads(_fault, distinct, "Checking images") if fault]
+    attempts = in_threads(partial(attempt, _check), distinct)
+    faults = list(failures(attempts, "Checking images", len(distinct)))
     if len(faults) > 1:
         raise InputError(f"{faults[0]} (the first of {len(faults):,} unusable images)")
     if faults:
         raise InputError(faults[0])
 
 
-def _fault(sample: Sample) -> str | None:
-    try:
-        with opened(sample.path) as image:
-            _check_size(sample, _size(image, sample.as_stored))
-            image.draft(None, (1, 1))  # a JPEG is read to its end, but at an eighth of its size
-            _as_rgb(image, sample.path).load()
-    except InputError as error:
-        return str(error)
-    return None
+def _check(sample: Sample) -> None:
+    with open_image(sample.path) as image:
+        _check_size(sample, _size(image, sample.as_stored))
+        image.draft(None, (1, 1))  # a JPEG is read to its end, but at an eighth of its size
+        _as_rgb(image, sample.path).load()
 
 
 def _check_size(sample: Sample, size: Size) -> None:

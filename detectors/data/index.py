@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.data.images import MAX_PIXELS, SUFFIXES, image_size
+from detectors.data.images import image_size
 from detectors.data.layout import parts_of
 from detectors.data.parsing import read_lines
 from detectors.data.records import Dataset, Problem, Sample, Size
-from detectors.errors import InputError, abridged
+from physaug_cuda.io import MAX_PIXELS, SUFFIXES, InputError, abridged
 
 _ROUNDING = 0.5  # pixels past the edge that are clipped without a word
 _USUAL_SPLITS = {"train": 0, "val": 1, "test": 2}

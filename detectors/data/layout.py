@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 _SPLIT = re.compile(r"(trainval|train|val|test)(?:ing|id|idation)?[-_]?\d*", re.IGNORECASE)
 _LONGEST_PATH = 4096

@@ -12,8 +12,8 @@ from xml.parsers.expat import ErrorString, ExpatError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from detectors.errors import InputError
-from detectors.files import MIB, Entry, file_within, read_text
+from detectors.files.text import MIB, Entry, file_within, read_text
+from physaug_cuda.io import InputError
 
 MAX_LABEL_BYTES = 16 * MIB  # of one image's XML or text
 MAX_INDEX_BYTES = 1024 * MIB  # of a JSON file or a list of images

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 Pixels = NDArray[np.uint8]  # [H, W, 3], RGB
 Size = tuple[int, int]  # (height, width)

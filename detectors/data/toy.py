@@ -12,10 +12,10 @@ from PIL import Image
 
 from detectors.data.index import Box, Frame, make_sample
 from detectors.data.records import Pixels
+from detectors.data.seeding import seed_for
 from detectors.data.yolo_labels import label_text
-from detectors.errors import InputError
-from detectors.files import PARTIAL, user_cache
-from detectors.seeding import seed_for
+from detectors.files.cache import user_cache
+from physaug_cuda.io import PARTIAL, InputError
 
 CLASSES = ("disc", "square", "triangle")
 

@@ -9,15 +9,13 @@ from pathlib import Path
 import yaml
 
 from detectors.data import voc, yolo
-from detectors.data.images import SUFFIXES
 from detectors.data.index import Index, with_classes
 from detectors.data.layout import by_name, subfolder
-from detectors.data.progress import progress
 from detectors.data.records import Dataset, Sample
 from detectors.data.yolo_labels import LabelReader, label_text
 from detectors.data.yolo_names import find_index, names_in_settings, names_nearby, read_settings
-from detectors.errors import InputError
-from detectors.files import write_text
+from detectors.files.text import write_text
+from physaug_cuda.io import SUFFIXES, InputError, progress
 
 CLASSES = ("echinus", "starfish", "holothurian", "scallop", "waterweeds")
 ORIGINALS = {"train2017": "train", "val2017": "val"}

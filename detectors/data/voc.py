@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from detectors.data.images import SUFFIXES
 from detectors.data.index import Box, Index, declared_size, with_classes
 from detectors.data.layout import by_name, by_split, files_in, subfolder, subfolders, walk
 from detectors.data.parsing import flag, number, read_xml
-from detectors.data.progress import progress
 from detectors.data.records import Dataset, Sample, Size
-from detectors.errors import InputError
+from physaug_cuda.io import SUFFIXES, InputError, progress
 
 _XML = (".xml",)
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")

@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from detectors.data.images import SUFFIXES
 from detectors.data.index import Index
 from detectors.data.layout import (
     by_split,
@@ -20,11 +19,10 @@ from detectors.data.layout import (
     walk,
 )
 from detectors.data.parsing import read_lines
-from detectors.data.progress import progress
 from detectors.data.records import Dataset
 from detectors.data.yolo_labels import LabelReader, label_folder
 from detectors.data.yolo_names import find_index, names_in_settings, names_nearby, read_settings
-from detectors.errors import InputError
+from physaug_cuda.io import SUFFIXES, InputError, progress
 
 Sources = Mapping[str, Sequence[Path]]  # each split's folders of images, or lists of them
 

@@ -11,7 +11,7 @@ from detectors.data.index import Box, Index
 from detectors.data.layout import files_in, subfolder
 from detectors.data.parsing import MAX_LABEL_BYTES, number, read_lines
 from detectors.data.records import Sample, Size
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 
 MAX_CLASSES = 10_000  # where no list of names says how many there are
 

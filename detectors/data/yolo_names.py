@@ -7,9 +7,9 @@ from pathlib import Path
 
 from detectors.data.layout import files_in, locate
 from detectors.data.parsing import may_mention, number, read_lines
-from detectors.errors import InputError
-from detectors.files import Entry
-from detectors.yaml_tree import MAX_YAML_BYTES, read_as_text
+from detectors.files.text import Entry
+from detectors.files.yaml_tree import MAX_YAML_BYTES, read_as_text
+from physaug_cuda.io import InputError
 
 INDEX_SUFFIXES = (".yaml", ".yml", ".data")
 

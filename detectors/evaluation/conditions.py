@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from detectors.config import WaterConfig
+from detectors.config.schema import WaterConfig
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Reader, Sample
-from detectors.errors import InputError
+from detectors.data.splits import scattered
 from detectors.evaluation.corruptions import LIBRARY, Corrupted
 from detectors.evaluation.scope import Scope
 from detectors.evaluation.stored import Stored
-from detectors.splits import scattered
 from detectors.water import TYPES, as_read, water_reader
 from detectors.water.readers import reads_folders
 from detectors.water.types import type_split
+from physaug_cuda.io import InputError
 
 
 class Condition(NamedTuple):

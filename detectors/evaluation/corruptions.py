@@ -17,9 +17,9 @@ from PIL import Image
 
 from detectors.data.images import read_image, read_sample
 from detectors.data.records import Pixels, Sample
-from detectors.errors import InputError
-from detectors.files import atomically, user_cache
-from detectors.seeding import seed_for
+from detectors.data.seeding import seed_for
+from detectors.files.cache import user_cache
+from physaug_cuda.io import InputError, atomically
 
 COMMON = (
     *("gaussian_noise", "shot_noise", "impulse_noise"),

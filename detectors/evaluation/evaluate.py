@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
-from detectors.analysis.plotting import save_figure
 from detectors.data import open_dataset
 from detectors.data.records import Dataset
-from detectors.errors import InputError
+from detectors.data.splits import hold_out, test_split
 from detectors.evaluation.conditions import digest, gather
 from detectors.evaluation.corruptions import SEVERITIES, SLOW, cache_folder
 from detectors.evaluation.plots import plot_report
@@ -18,9 +16,10 @@ from detectors.evaluation.scope import Scope
 from detectors.evaluation.scorer import Scorer
 from detectors.evaluation.summary import Report, summarise
 from detectors.evaluation.tables import csv_rows
-from detectors.files import write_csv, write_json
-from detectors.predictor import Predictor
-from detectors.splits import hold_out, test_split
+from detectors.files.text import write_csv, write_json
+from detectors.inference.predictor import Predictor
+from detectors.report.pictures import save_figure
+from physaug_cuda.io import require_writable
 
 FORMAT_VERSION = 1
 
@@ -70,7 +69,7 @@ def evaluate(
     is_slow = not stored and any(name in SLOW for name, _ in scope.pairs())
     cache = cache_folder(cache) if is_slow else None
     conditions = gather(scope, dataset, split, config.water, stored, cache)
-    _check_writable(out)
+    require_writable(out)
 
     scores, seen = scorer.score(conditions), config.water.seen_types
     # Named for all that went into it, so that no other evaluation takes its place.
@@ -97,11 +96,3 @@ def evaluate(
     write_csv(files["csv"], csv_rows(report))
     save_figure(plot_report(report), files["png"])
     return report
-
-
-def _check_writable(out: Path) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}. Choose --out.") from None

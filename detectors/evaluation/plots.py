@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from detectors.evaluation.summary import Report, below, corruption_grid, mpc_title, water_title
 from detectors.evaluation.tables import TITLES, heading, percent
-from detectors.files import printable
+from physaug_cuda.io import printable
 
 BLUE, ORANGE, GREY = "#3b75af", "#e1812c", "#8c8c8c"
 MOST_CLASSES = 80

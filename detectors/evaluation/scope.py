@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from detectors.config import EvalConfig
-from detectors.errors import InputError
+from detectors.config.schema import EvalConfig
 from detectors.evaluation.corruptions import SEVERITIES, select
+from physaug_cuda.io import InputError
 
 
 @dataclass(slots=True)

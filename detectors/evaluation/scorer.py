@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data.records import Detections
-from detectors.errors import InputError
 from detectors.evaluation.conditions import Condition, digest
 from detectors.evaluation.metrics import Scores, score_detections
 from detectors.evaluation.scope import check_min_score, min_score_notes
-from detectors.files import write_json
-from detectors.predictor import ImageSet, Predictor
+from detectors.files.text import write_json
+from detectors.inference.predictor import ImageSet, Predictor
+from physaug_cuda.io import InputError
 
 _REVISION = 1  # raise it when the same inputs would be scored differently
 

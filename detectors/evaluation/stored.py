@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from detectors.data.coco import category_ids, image_ids
+from detectors.data.copies import RAW, ImageJob, claim_folder, write_images
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Pixels, Sample
-from detectors.errors import InputError
 from detectors.evaluation.corruptions import LIBRARY, SEVERITIES, Corrupted, select
-from detectors.export_images import RAW, ImageJob, claim_folder, write_images
-from detectors.files import write_json
-from detectors.output_folders import read_claim
+from detectors.files.folders import read_claim
+from detectors.files.text import write_json
+from physaug_cuda.io import InputError
 
 LABELS = "annotations.json"
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from detectors.evaluation.metrics import METRICS, Scores
 from detectors.evaluation.summary import Report, below, corruption_grid, mpc_title, water_title
-from detectors.files import printable
-from detectors.text_table import align
+from detectors.report.tables import align
+from physaug_cuda.io import printable
 
 TITLES = {
     "ap": "AP",

@@ -11,10 +11,10 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from detectors.config import BackboneConfig
-from detectors.errors import InputError
+from detectors.config.schema import BackboneConfig
 from detectors.models import darknet
 from detectors.models.weights import read_tensors, require_tensors
+from physaug_cuda.io import InputError
 
 _HOW_TO_GO_ON = "Give a file as backbone.weights, or `random` to start from nothing."
 

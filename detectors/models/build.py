@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights, fasterrcnn_resnet50_fpn
 
-from detectors.config import Config
-from detectors.errors import InputError
+from detectors.config.schema import Config
 from detectors.models import darknet
 from detectors.models.detector import Detector
 from detectors.models.faster_rcnn import FasterRcnn
 from detectors.models.weights import read_plain, require_tensors, tensors_in
 from detectors.models.yolo.anchors import fit_anchors
 from detectors.models.yolo.model import Yolo
+from physaug_cuda.io import InputError
 
 _MODELS: dict[str, type[FasterRcnn | Yolo]] = {"faster-rcnn": FasterRcnn, "yolo": Yolo}
 

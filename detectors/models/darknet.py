@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from detectors.errors import InputError
-from detectors.files import file_within
+from detectors.files.text import file_within
+from physaug_cuda.io import InputError
 
 NAME = "darknet53"
 SLOPE = 0.1

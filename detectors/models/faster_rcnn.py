@@ -19,7 +19,7 @@ from torchvision.models.detection.rpn import RegionProposalNetwork, RPNHead
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
-from detectors.config import Config
+from detectors.config.schema import Config
 from detectors.data.records import Size
 from detectors.models.backbones import TimmBackbone
 from detectors.models.detector import Batch, Detector, Found

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import pickle
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from detectors.errors import InputError
-from detectors.files import file_within
+from detectors.files.text import file_within
+from physaug_cuda.io import InputError, is_plain_tensor, load_archive
 
 _LARGEST_FILE = 64 << 30
-_MOST_INFLATION = 4  # torch does not compress, and weights hardly shrink if someone else does
-_IS_FOLDER = 0x10  # torch leaves such a member's tensor uninitialised
 
 
 def read_plain(path: Path) -> Any:
@@ -27,8 +23,8 @@ def read_plain(path: Path) -> Any:
             from safetensors.torch import load_file
 
             return load_file(path)
-        _check_archive(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        with path.open("rb") as file:
+            return load_archive(file, unchecked_format=True)
     except (FileNotFoundError, PermissionError):  # safetensors calls both the first
         problem = "permission denied"
     except pickle.UnpicklingError:
@@ -36,21 +32,6 @@ def read_plain(path: Path) -> Any:
     except Exception:  # a damaged archive fails in many ways
         problem = "it is damaged or cut short"
     raise InputError(f"cannot read {path}: {problem}")
-
-
-def _check_archive(path: Path) -> None:
-    """torch writes checksums and never reads them, so it would take a flipped bit for a weight."""
-    with path.open("rb") as file:
-        if file.read(4) != b"PK\x03\x04":  # the format before torch 1.6 has none
-            return
-        archive = zipfile.ZipFile(file)
-        if sum(x.file_size for x in archive.infolist()) > _MOST_INFLATION * path.stat().st_size:
-            raise zipfile.BadZipFile
-        for member in archive.infolist():
-            if member.file_size and member.external_attr & _IS_FOLDER:
-                raise zipfile.BadZipFile
-            if member.CRC:  # torch can be told to leave it out
-                archive.read(member)
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
@@ -61,15 +42,10 @@ def tensors_in(found: Any, path: Path) -> dict[str, Tensor]:
     """A state dict, also where a training checkpoint wraps it."""
     if isinstance(found, dict):
         found = found.get("model", found.get("state_dict", found))
-    if not isinstance(found, dict) or not all(map(_is_named_tensor, found, found.values())):
+    named = isinstance(found, dict) and all(isinstance(name, str) for name in found)
+    if not named or not all(map(is_plain_tensor, found.values())):
         raise InputError(f"{path} holds no state dict of tensors")
     return found
-
-
-def _is_named_tensor(name: Any, x: Any) -> bool:
-    if not (isinstance(name, str) and isinstance(x, Tensor) and x.is_cpu):
-        return False
-    return x.layout == torch.strided and not (x.is_nested or x.is_quantized or x.is_complex())
 
 
 def require_tensors(wanted: Mapping[str, Tensor], found: Mapping[str, Tensor], source: str) -> None:

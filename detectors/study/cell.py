@@ -14,19 +14,19 @@ import torch
 import torchvision
 
 import physaug_cuda
-from detectors.config_files import as_plain
-from detectors.errors import InputError
+from detectors.config.loading import as_plain
 from detectors.evaluation.conditions import gather
 from detectors.evaluation.corruptions import LIBRARY
 from detectors.evaluation.scope import Scope
 from detectors.evaluation.scorer import Scorer
 from detectors.evaluation.summary import summarise
-from detectors.predictor import Predictor
+from detectors.inference.predictor import Predictor
 from detectors.study.measures import MEASURES
 from detectors.study.plan import Cell
 from detectors.study.results import Folder, Result, write_result
 from detectors.training import inputs, run_folder
 from detectors.training.trainer import train
+from physaug_cuda.io import InputError
 
 _VERSIONS = {x.__name__: str(x.__version__) for x in (physaug_cuda, torch, torchvision, timm)}
 

@@ -9,22 +9,22 @@ from typing import Any
 
 import torch
 
-from detectors.config import Config
-from detectors.config_files import differences, load_config
+from detectors.config.loading import differences, load_config
+from detectors.config.schema import Config
 from detectors.data import urpc
 from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
-from detectors.devices import choose_device
-from detectors.errors import InputError
 from detectors.evaluation.conditions import gather
 from detectors.evaluation.scope import Scope
+from detectors.files.folders import read_claim
 from detectors.models.build import new_detector
-from detectors.output_folders import read_claim
+from detectors.models.devices import choose_device
 from detectors.study.plan import Cell, Study
 from detectors.study.report import PLOTS, TABLES
 from detectors.study.results import Folder, read_result
 from detectors.training import inputs, run_folder
 from detectors.training.examples import Examples
+from physaug_cuda.io import InputError
 
 
 def describe_data(config: Config, dataset: Dataset, stored: Path | None) -> dict[str, Any]:

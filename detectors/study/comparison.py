@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 
-from detectors.errors import InputError
 from detectors.evaluation.scope import min_score_notes
 from detectors.study.measures import MEASURES
 from detectors.study.plan import Study
 from detectors.study.results import Folder, Result, read_result
+from physaug_cuda.io import InputError
 
 BySeed = dict[int, float]
 

@@ -6,15 +6,15 @@ import math
 import shutil
 from pathlib import Path
 
+from detectors.data.copies import RAW, check_folder, write_images
 from detectors.data.records import Dataset
-from detectors.errors import InputError
 from detectors.evaluation.conditions import digest, originals
 from detectors.evaluation.corruptions import LIBRARY
 from detectors.evaluation.scope import Scope
 from detectors.evaluation.stored import corruption_jobs
-from detectors.export_images import RAW, check_folder, write_images
-from detectors.output_folders import claim
+from detectors.files.folders import claim
 from detectors.training.inputs import fingerprint
+from physaug_cuda.io import InputError
 
 _GIB = 1 << 30
 _RAW_IMAGE_BYTES = 1 << 20  # a small model would wait for PNG's decoder, and a large one does not

@@ -10,15 +10,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from detectors import config_files
-from detectors.config import Config, PhysAugForm
-from detectors.config_files import config_from, find_file, flatten, read_settings, typed
-from detectors.errors import InputError
+from detectors.config import loading as config_files
+from detectors.config.loading import config_from, find_file, flatten, read_settings, typed
+from detectors.config.schema import Config, PhysAugForm
 from detectors.evaluation.scope import Scope, check_min_score
+from detectors.files.yaml_tree import Node, read_tree
 from detectors.study.measures import MEASURES
-from detectors.yaml_tree import Node, read_tree
+from physaug_cuda.io import InputError
 
-SHIPPED = {x.stem: x for x in sorted((Path(__file__).parents[1] / "studies").glob("*.yaml"))}
+SHIPPED = {x.stem: x for x in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}
 MAX_CELLS = 10_000
 
 _KEYS = ("config", "settings", "seeds", "arms", "baseline", "test", "published")

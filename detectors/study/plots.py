@@ -14,9 +14,9 @@ from matplotlib.typing import ColorType
 
 from detectors.evaluation.corruptions import SEVERITIES, TUNING
 from detectors.evaluation.summary import below
-from detectors.files import printable
 from detectors.study.comparison import Comparison, Spread
 from detectors.study.tables import heading, title
+from physaug_cuda.io import printable
 
 _MARKERS = "os^DvP<X>*"
 

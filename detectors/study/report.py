@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
-from detectors.analysis.plotting import save_figure
-from detectors.files import write_csv, write_json, write_text
+from detectors.files.text import write_csv, write_json, write_text
+from detectors.report.pictures import save_figure
 from detectors.study.comparison import Comparison
 from detectors.study.plots import plot_corruptions, plot_domains, plot_seeds
 from detectors.study.tables import as_markdown, csv_rows

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from detectors.config import Config
-from detectors.config_files import config_from, differences, typed
+from detectors.config.loading import config_from, differences, typed
+from detectors.config.schema import Config
 from detectors.data.parsing import read_json
-from detectors.errors import InputError
 from detectors.evaluation.scope import Scope, check_min_score
-from detectors.files import write_json
+from detectors.files.text import write_json
 from detectors.study.plan import Cell
+from physaug_cuda.io import InputError
 
 FORMAT_VERSION = 1
 

@@ -12,11 +12,9 @@ from pathlib import Path
 import torch
 
 from detectors.data import open_dataset
-from detectors.devices import GPU_WORKERS
-from detectors.errors import InputError
+from detectors.data.loading import GPU_WORKERS
 from detectors.evaluation.conditions import gather
 from detectors.evaluation.tables import percent
-from detectors.files import tell
 from detectors.study import checks
 from detectors.study.cell import Job, run_job
 from detectors.study.copies import write_copies
@@ -24,6 +22,7 @@ from detectors.study.plan import Cell, Study
 from detectors.study.results import Folder, read_result
 from detectors.study.workers import Workers, share_machine
 from detectors.training import inputs
+from physaug_cuda.io import InputError, tell
 
 
 def run_study(

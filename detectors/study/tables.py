@@ -9,10 +9,10 @@ from typing import Any
 from detectors.evaluation.corruptions import COMMON, SEVERITIES, TUNING
 from detectors.evaluation.summary import below
 from detectors.evaluation.tables import TITLES, percent
-from detectors.files import printable
+from detectors.report.tables import align
 from detectors.study.comparison import Comparison, Row, Spread
 from detectors.study.measures import MEASURES
-from detectors.text_table import align
+from physaug_cuda.io import printable
 
 Table = list[list[str]]
 

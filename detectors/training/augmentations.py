@@ -13,9 +13,9 @@ from torchvision.transforms import AutoAugment, v2
 from torchvision.transforms.v2 import functional as F
 from torchvision.tv_tensors import BoundingBoxes
 
-from detectors.config import Config
-from detectors.errors import InputError
+from detectors.config.schema import Config
 from physaug_cuda import Airlight, PhysAug
+from physaug_cuda.io import InputError
 
 Augment = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from detectors import pipeline
-from detectors.config import Config
+from detectors.config.schema import Config
 from detectors.data.records import Dataset, Sample
+from detectors.inference import pipeline
 from detectors.training.augmentations import make_augmentation
 from detectors.training.schedule import Draw
 from detectors.water import as_read, water_reader

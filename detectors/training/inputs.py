@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from detectors.config import Config
-from detectors.config_files import as_plain, config_from
+from detectors.config.loading import as_plain, config_from
+from detectors.config.schema import Config
 from detectors.data import open_dataset, urpc
 from detectors.data.records import Dataset, Sample
-from detectors.errors import InputError
-from detectors.files import printable
-from detectors.splits import HOLDOUT, hold_out, test_split
+from detectors.data.splits import HOLDOUT, hold_out, test_split
 from detectors.water import UNSEEN_TYPE, check_water
+from physaug_cuda.io import InputError, printable
 
 
 def resolve(config: Config, opened: Dataset | None = None) -> tuple[Config, Dataset]:

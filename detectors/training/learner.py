@@ -9,13 +9,13 @@ import torch
 from lightning_fabric import Fabric
 from torch import Tensor, distributed
 
-from detectors import pipeline
-from detectors.config import Config
-from detectors.errors import InputError
+from detectors.config.schema import Config
+from detectors.data.seeding import seed_for
+from detectors.inference import pipeline
 from detectors.models.detector import Batch, Detector
-from detectors.seeding import seed_for
 from detectors.training.examples import Example
 from physaug_cuda import BatchPhysAug
+from physaug_cuda.io import InputError
 
 
 class Learner:

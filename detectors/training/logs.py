@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
-from detectors.analysis.plotting import save_figure
-from detectors.files import write_csv
+from detectors.files.text import write_csv
+from detectors.report.pictures import save_figure
 from detectors.training import run_folder
 from detectors.training.history import History, Row
 

@@ -10,9 +10,9 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from torch import distributed
 
-from detectors.config import Config
-from detectors.devices import choose_device
-from detectors.errors import InputError
+from detectors.config.schema import Config
+from detectors.models.devices import choose_device
+from physaug_cuda.io import InputError
 
 Item = TypeVar("Item")
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from detectors.checkpoint import read_checkpoint
-from detectors.config import Config
-from detectors.config_files import as_yaml, config_from, differences
-from detectors.errors import InputError
-from detectors.files import PARTIAL, write_text
+from detectors.config.loading import as_yaml, config_from, differences
+from detectors.config.schema import Config
+from detectors.files.text import write_text
+from detectors.models.checkpoint import read_checkpoint
+from physaug_cuda.io import PARTIAL, InputError
 
 CONFIG, LAST, BEST, METRICS = "config.yaml", "last.pt", "best.pt", "metrics.json"
 LOG, VALIDATION, CURVES, TENSORBOARD = "log.csv", "validation.csv", "curves.png", "tensorboard"

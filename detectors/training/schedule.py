@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.config import Config
+from detectors.config.schema import Config
 from detectors.data.records import Sample
-from detectors.seeding import seed_for
+from detectors.data.seeding import seed_for
 
 _WARMUP_START = 0.001
 

@@ -15,24 +15,24 @@ from typing import Any
 import torch
 from lightning_fabric import Fabric
 
-from detectors.checkpoint import save_checkpoint
-from detectors.config import Config
+from detectors.config.schema import Config
 from detectors.data.coco import category_ids
 from detectors.data.images import check_images
+from detectors.data.loading import load_batches
 from detectors.data.records import Dataset
-from detectors.errors import InputError
+from detectors.data.seeding import seed_for
 from detectors.evaluation.metrics import score_detections
-from detectors.files import write_json
-from detectors.loading import load_batches
+from detectors.files.text import write_json
+from detectors.inference.predictor import Predictor
 from detectors.models.build import new_detector, restore_detector
-from detectors.predictor import Predictor
-from detectors.seeding import seed_for
+from detectors.models.checkpoint import save_checkpoint
 from detectors.training import inputs, processes, run_folder
 from detectors.training.examples import Example, Examples
 from detectors.training.history import History
 from detectors.training.learner import Learner, diverged
 from detectors.training.logs import Logs
 from detectors.training.schedule import Schedule
+from physaug_cuda.io import InputError
 
 METRICS_FORMAT = 1
 

@@ -9,9 +9,9 @@ from typing import Literal, Protocol, get_args
 
 from torch import Tensor
 
-from detectors.errors import InputError
 from detectors.water.optics import Optics
 from detectors.water.photos import Colour, Wct2, find_photos
+from physaug_cuda.io import InputError
 
 EngineName = Literal["optics", "colour", "wct2"]
 

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from detectors.analysis.plotting import contact_sheet, save_picture
-from detectors.data.images import opened, read_image, read_sample
+from detectors.data.copies import ImageJob, claim_folder, write_images
+from detectors.data.images import read_image, read_sample
 from detectors.data.records import Dataset, Pixels, Sample
+from detectors.data.splits import test_split
 from detectors.data.urpc import write_labels
-from detectors.devices import choose_device
-from detectors.export_images import ImageJob, claim_folder, write_images
-from detectors.files import atomically
-from detectors.splits import test_split
+from detectors.models.devices import choose_device
+from detectors.report.pictures import contact_sheet, save_picture
 from detectors.water.engines import Engine, EngineName, load_engine
 from detectors.water.readers import Restyled
 from detectors.water.types import SEEN_TYPES, TYPES, type_split, type_title
+from physaug_cuda.io import atomically, open_image
 
 SHEET = "water_types.png"
 _SUFFIX = ".jpg"
@@ -81,7 +81,7 @@ def _write_originals(
 
 
 def _is_upright_jpeg(path: Path) -> bool:
-    with opened(path) as image:
+    with open_image(path) as image:
         return image.format == "JPEG" and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
 
 

@@ -12,10 +12,10 @@ from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
 from detectors.data.images import list_images, read_image
-from detectors.errors import InputError
 from detectors.water.types import TYPES
 from detectors.water.wct2 import load_wct2
 from detectors.water.whitening import measure, recolour
+from physaug_cuda.io import InputError
 
 _LONG_SIDE = 512  # of a style photo. More pixels cost WCT2 gigabytes, and tell it no more.
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from detectors.config import WaterConfig
+from detectors.config.schema import WaterConfig
 from detectors.data import urpc
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Pixels, Sample
-from detectors.errors import InputError
-from detectors.pipeline import as_tensor
-from detectors.seeding import seed_for
+from detectors.data.seeding import seed_for
+from detectors.inference.pipeline import as_tensor
 from detectors.water.engines import Engine, load_engine
 from detectors.water.types import ORIGINAL, check_type, type_split
+from physaug_cuda.io import InputError
 
 
 class WaterReader(Protocol):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from detectors.config import WaterConfig
-from detectors.errors import InputError
+from detectors.config.schema import WaterConfig
+from physaug_cuda.io import InputError
 
 ORIGINAL = 0
 SEEN_TYPES = (1, 2, 3, 4, 5, 6, 7)

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from detectors.errors import InputError
 from detectors.models.weights import read_tensors, require_tensors
 from detectors.water.whitening import Style, measure, recolour
+from physaug_cuda.io import InputError
 
 CHECKPOINTS = {"encoder": "wave_encoder_cat5_l4.pth", "decoder": "wave_decoder_cat5_l4.pth"}
 _STRIDE = 8

@@ -1,5 +1,5 @@
 from benchmarks import training
-from detectors.config_files import as_yaml
+from detectors.config.loading import as_yaml
 from tests.detectors.tiny import DG_YOLO, tiny
 
 

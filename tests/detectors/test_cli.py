@@ -9,7 +9,7 @@ import detectors
 from detectors import load_config
 from detectors.cli import main
 from detectors.cli.arguments import COMMANDS, parse
-from detectors.config_files import as_yaml
+from detectors.config.loading import as_yaml
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import TINY, tiny
 from tests.detectors.training.runs import saved

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from detectors import Config, InputError, load_config
-from detectors.config_files import SHIPPED, as_yaml, flatten
+from detectors.config.loading import SHIPPED, as_yaml, flatten
 from detectors.training.augmentations import make_augmentation
 from physaug_cuda import PRESETS
 from tests.conftest import REPOSITORY

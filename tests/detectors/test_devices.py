@@ -6,7 +6,7 @@ import torch
 from lightning_fabric.accelerators import cuda
 
 from detectors import InputError
-from detectors.devices import choose_device
+from detectors.models.devices import choose_device
 from physaug_cuda import _ops
 
 

@@ -13,10 +13,10 @@ from PIL import Image
 from torchvision.ops import box_iou
 
 from detectors import InputError, Predictor, export, open_dataset, train
-from detectors.analysis.saliency import smoothgrad
 from detectors.cli import main
 from detectors.data.images import read_sample
-from detectors.predictor import scaled
+from detectors.inference.predictor import scaled
+from detectors.inference.saliency import smoothgrad
 from tests.detectors.tiny import DG_YOLO, tiny
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from detectors import Predictor
-from detectors.checkpoint import FORMAT
+from detectors.models.checkpoint import FORMAT
 
 STORED = sorted(Path(__file__).with_name("formats").glob("checkpoint-*.json"))
 

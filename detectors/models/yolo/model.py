@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torchvision.ops import batched_nms, box_iou, clip_boxes_to_image, remove_small_boxes
 
-from detectors.config import Config
+from detectors.config.schema import Config
 from detectors.data.records import Size
 from detectors.models.backbones import TimmBackbone
 from detectors.models.detector import Batch, Detector, Found

@@ -2,7 +2,7 @@ import pytest
 
 from detectors.data import open_dataset
 from detectors.data.coco import category_ids, image_ids, read_results, read_truth
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     BOX,
     coco_file,

@@ -11,8 +11,8 @@ from PIL import Image
 
 from detectors.data import coco, open_dataset
 from detectors.data.images import check_images
-from detectors.errors import InputError
 from detectors.evaluation.metrics import score_detections
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     HEIGHT,
     ROW,
@@ -182,7 +182,7 @@ def test_awkward_names_become_distinct_text(tmp_path):
 def test_a_very_long_name_is_abridged(tmp_path):
     image = {"id": 1, "file_name": "x" * 100_000 + "end.jpg"}
     write(tmp_path / "a.json", COCO | {"images": [image], "annotations": []})
-    with pytest.raises(InputError, match=r"x \[\.\.\.\] x+end\.jpg: there is no such") as caught:
+    with pytest.raises(InputError, match=r"x \[\.\.\.\] x+end\.jpg: File name too long") as caught:
         open_dataset(tmp_path)
     image |= {"width": 9, "height": 9}
     write(tmp_path / "a.json", COCO | {"images": [image], "annotations": []})

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from detectors.data import cityscapes, open_dataset
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     BOX,
     HEIGHT,

@@ -4,7 +4,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from detectors.data.images import check_images, image_size, list_images, read_image, read_sample
 from detectors.data.index import Frame, make_sample
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import photo, write
 
 NOISE = np.random.default_rng(0).integers(256, size=(40, 60, 3), dtype=np.uint8)

@@ -6,7 +6,7 @@ import pytest
 
 from detectors.cli.inspect import inspect
 from detectors.data import open_dataset
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.conftest import REPOSITORY
 from tests.detectors.data.support import voc_object, voc_sample, write
 

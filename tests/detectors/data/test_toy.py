@@ -7,7 +7,7 @@ import pytest
 from detectors.data import open_dataset, toy
 from detectors.data.images import read_sample
 from detectors.data.toy import write_toy
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import write
 
 

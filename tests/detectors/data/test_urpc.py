@@ -6,7 +6,7 @@ from detectors.data.images import read_sample
 from detectors.data.index import Box, Frame, make_sample
 from detectors.data.records import Dataset
 from detectors.data.urpc import write_labels
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     BOX,
     kinds,

@@ -2,7 +2,7 @@ import pytest
 
 from detectors.data import open_dataset
 from detectors.data.images import check_images, read_sample
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     BOX,
     HEIGHT,
@@ -97,7 +97,7 @@ def test_a_listed_image_that_is_missing_stops_a_job_before_it_starts(tmp_path):
     write(tmp_path / "ImageSets/Main/train.txt", "a")
     dataset = open_dataset(tmp_path)
     assert kinds(dataset) == {"image is missing": 1}
-    with pytest.raises(InputError, match=r"a\.jpg: there is no such image"):
+    with pytest.raises(InputError, match=r"a\.jpg: No such file"):
         check_images(dataset.split("train"))
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detectors.data import open_dataset
-from detectors.errors import InputError
+from physaug_cuda.io import InputError
 from tests.detectors.data.support import BOX, ROW, kinds, names, photo, write, yolo_sample
 
 SPLITS = "train: train/images\nval: valid/images\n"

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.errors import InputError
 from detectors.evaluation.corruptions import (
     COMMON,
     SEVERITIES,
@@ -16,6 +15,7 @@ from detectors.evaluation.corruptions import (
     corrupt_image,
     select,
 )
+from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_pixels
 
 RANDOM = [name for name in COMMON + TUNING if name.endswith("noise")]

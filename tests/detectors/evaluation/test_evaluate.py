@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.config import WaterConfig
-from detectors.errors import InputError
+from detectors.config.schema import WaterConfig
 from detectors.evaluation import evaluate as module
 from detectors.evaluation.evaluate import evaluate
 from detectors.evaluation.stored import write_corruptions
 from detectors.evaluation.tables import format_report
+from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import FakePredictor, make_dataset, make_pixels
 
 WATERS = [f"water/{number}" for number in range(1, 9)]

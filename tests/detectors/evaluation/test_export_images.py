@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
 
+from detectors.data.copies import ImageJob, claim_folder, write_images
 from detectors.data.images import read_image, read_sample
-from detectors.errors import InputError
-from detectors.export_images import ImageJob, claim_folder, write_images
-from detectors.output_folders import CLAIM
+from detectors.files.folders import CLAIM
+from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_dataset
 
 

@@ -7,7 +7,7 @@ from detectors.evaluation.metrics import METRICS
 from detectors.evaluation.plots import plot_report
 from detectors.evaluation.summary import summarise
 from detectors.evaluation.tables import format_report
-from detectors.text_table import align
+from detectors.report.tables import align
 
 
 def make_report(values, classes=("cat",)):

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from detectors.data.coco import read_truth
-from detectors.errors import InputError
 from detectors.evaluation.corruptions import Corrupted
 from detectors.evaluation.stored import LABELS, Stored, write_corruptions
+from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_dataset, make_pixels
 
 

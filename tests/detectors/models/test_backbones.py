@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import save_file
 
 from detectors import InputError
-from detectors.config import BackboneConfig
+from detectors.config.schema import BackboneConfig
 from detectors.models.backbones import TimmBackbone
 
 

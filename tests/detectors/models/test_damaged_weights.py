@@ -10,8 +10,8 @@ from safetensors.torch import save_file
 from torch import nn
 
 from detectors import InputError, Predictor
-from detectors.checkpoint import read_checkpoint
 from detectors.models import darknet
+from detectors.models.checkpoint import read_checkpoint
 from detectors.models.weights import read_tensors, require_tensors
 from tests.detectors.models.test_darknet import HEADER
 from tests.fuzzing import OTHER_VALUES, damaged_bytes, damaged_tree, rounds

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from detectors.config_files import as_plain
+from detectors.config.loading import as_plain
 from detectors.study.plan import load_study
 from detectors.study.results import Folder, Result, write_result
 from tests.detectors.tiny import DG_YOLO, TINY

@@ -3,7 +3,7 @@ import sys
 
 import torch
 
-from detectors.config_files import as_yaml
+from detectors.config.loading import as_yaml
 
 
 def saved(folder, name="last"):

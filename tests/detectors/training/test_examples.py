@@ -8,9 +8,10 @@ import torch
 from PIL import Image
 from torchvision.ops import masks_to_boxes
 
-from detectors import InputError, pipeline
-from detectors.config import Augmentation, InputConfig
+from detectors import InputError
+from detectors.config.schema import Augmentation, InputConfig
 from detectors.data.records import Dataset, Sample
+from detectors.inference import pipeline
 from detectors.training import augmentations
 from detectors.training.examples import Examples
 from detectors.training.schedule import Draw

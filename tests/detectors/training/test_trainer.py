@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from detectors import InputError, Predictor, open_dataset, train
-from detectors.config_files import config_from, load_config
+from detectors.config.loading import config_from, load_config
 from detectors.evaluation.metrics import score_detections
 from detectors.models.faster_rcnn import FasterRcnn
 from detectors.models.yolo.model import Yolo

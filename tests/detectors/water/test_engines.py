@@ -7,11 +7,11 @@ from scipy.linalg import sqrtm
 from scipy.optimize import nnls
 
 from detectors.data.images import read_image
-from detectors.errors import InputError
 from detectors.water import SEEN_TYPES, TYPES, UNSEEN_TYPE
 from detectors.water.engines import load_engine
 from detectors.water.optics import WATERS
 from detectors.water.whitening import measure, recolour
+from physaug_cuda.io import InputError
 from tests.support import LAYOUTS, assert_matches, make_images
 
 

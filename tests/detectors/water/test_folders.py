@@ -9,16 +9,16 @@ import pytest
 from PIL import ExifTags, Image
 
 from detectors.cli.water import water
-from detectors.config import WaterConfig
+from detectors.config.schema import WaterConfig
 from detectors.data import open_dataset
+from detectors.data.copies import JPEG
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
-from detectors.errors import InputError
 from detectors.evaluation.conditions import in_water, originals
-from detectors.export_images import JPEG
 from detectors.training.examples import Examples
 from detectors.training.schedule import Draw
 from detectors.water import SEEN_TYPES, TYPES, check_water, water_reader
+from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny
 
 AUTO, OPTICS = WaterConfig(), WaterConfig(engine="optics")

@@ -5,12 +5,12 @@ import pytest
 import torch
 from scipy.stats import pearsonr
 
-from detectors.analysis import gains, style
-from detectors.checkpoint import save_checkpoint
 from detectors.cli import main
 from detectors.data import open_dataset
-from detectors.errors import InputError
 from detectors.models.build import new_detector
+from detectors.models.checkpoint import save_checkpoint
+from detectors.study import gains, style
+from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny
 
 QUICK = ["--images", "1", "--backbone", "test_resnet", "--backbone-weights", "random"]

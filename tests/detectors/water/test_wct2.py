@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from detectors.errors import InputError
 from detectors.water.wct2 import CHECKPOINTS, Haar, load_wct2
+from physaug_cuda.io import InputError
 
 # The layers of clovaai/WCT2's cat5 model, as (inputs, outputs), and its wavelets' channels.
 ENCODER = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Sequence
 
-from detectors.files import printable
+from physaug_cuda.io import printable
 
 
 def align(rows: Sequence[Sequence[str]]) -> str:

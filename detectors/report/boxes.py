@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from detectors.analysis.plotting import font
 from detectors.data.records import Detections, Pixels
-from detectors.files import printable
+from detectors.report.pictures import font
+from physaug_cuda.io import printable
 
 # Light enough for black text, and apart from one another on water and asphalt.
 _COLOURS = (

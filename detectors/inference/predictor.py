@@ -16,18 +16,18 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from detectors import pipeline
-from detectors.checkpoint import find_checkpoint, read_checkpoint
-from detectors.config import Config, InputConfig
-from detectors.config_files import config_from
+from detectors.config.loading import config_from
+from detectors.config.schema import Config, InputConfig
 from detectors.data.images import read_image, read_sample
+from detectors.data.loading import load_batches
 from detectors.data.records import Detections, Pixels, Reader, Sample, Size
-from detectors.devices import choose_device
-from detectors.errors import InputError
-from detectors.loading import load_batches
+from detectors.inference import pipeline
 from detectors.models.build import restore_detector
+from detectors.models.checkpoint import find_checkpoint, read_checkpoint
 from detectors.models.detector import Detector
+from detectors.models.devices import choose_device
 from physaug_cuda import BatchPhysAug
+from physaug_cuda.io import InputError
 
 _PIXELS_IN_A_BATCH = {"cpu": 1 << 19, "cuda": 1 << 23}
 _TRAINING_BATCHES = 4  # without gradients, this many fit into the memory of one

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from operator import attrgetter
 
-from detectors.config import Config
-from detectors.errors import InputError
+from detectors.config.schema import Config
+from physaug_cuda.io import InputError
 
 LARGEST_SIDE = 16384
 

@@ -11,13 +11,13 @@ from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 from tqdm import tqdm
 
-from detectors.config import BackboneConfig, InputConfig, WaterConfig
+from detectors.config.schema import BackboneConfig, InputConfig, WaterConfig
 from detectors.data.records import Dataset
-from detectors.errors import InputError
 from detectors.evaluation.conditions import originals
+from detectors.inference.pipeline import as_tensor, resize, scaled_size
 from detectors.models.backbones import TimmBackbone
-from detectors.pipeline import as_tensor, resize, scaled_size
 from detectors.water import TYPES, water_reader
+from physaug_cuda.io import InputError
 
 _STRIDES = (4, 8, 16)
 _INPUT = InputConfig(short_side=(256, 256), long_side=512)

@@ -10,14 +10,13 @@ from typing import Any
 
 import torch
 
-from detectors.config import Config
-from detectors.config_files import as_plain
+from detectors.config.loading import as_plain
+from detectors.config.schema import Config
 from detectors.data.coco import category_ids
 from detectors.data.records import Dataset
-from detectors.errors import InputError
-from detectors.files import atomically
 from detectors.models.detector import Detector
 from detectors.models.weights import read_plain, tensors_in
+from physaug_cuda.io import InputError, atomically
 
 FORMAT = 1
 _FORMAT_KEY = "physaug_detector"

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 from PIL import Image
 from tqdm import tqdm
 
-from detectors.analysis.boxes import draw_boxes
-from detectors.analysis.plotting import contact_sheet, save_picture
 from detectors.data import coco
 from detectors.data.images import list_images, read_image
 from detectors.data.records import Detections
-from detectors.errors import InputError
-from detectors.files import write_json
-from detectors.output_folders import claim
-from detectors.predictor import Predictor
+from detectors.files.folders import claim
+from detectors.files.text import write_json
+from detectors.inference.predictor import Predictor
+from detectors.report.boxes import draw_boxes
+from detectors.report.pictures import contact_sheet, save_picture
+from physaug_cuda.io import InputError
 
 
 class Source(NamedTuple):

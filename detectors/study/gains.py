@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from detectors.checkpoint import find_checkpoint, read_checkpoint
-from detectors.config import WaterConfig
-from detectors.config_files import config_from
+from detectors.config.loading import config_from
+from detectors.config.schema import WaterConfig
 from detectors.data.records import Dataset
-from detectors.errors import InputError
 from detectors.evaluation.evaluate import evaluate
-from detectors.predictor import Predictor
+from detectors.inference.predictor import Predictor
+from detectors.models.checkpoint import find_checkpoint, read_checkpoint
 from detectors.water import SEEN_TYPES
+from physaug_cuda.io import InputError
 
 Report = dict[str, Any]
 

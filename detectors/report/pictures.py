@@ -12,8 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from detectors.data.records import Pixels
-from detectors.errors import InputError
-from detectors.files import atomically, printable
+from physaug_cuda.io import InputError, atomically, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,9 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from detectors.devices import loader_workers
-from detectors.errors import InputError
+from physaug_cuda.io import InputError, usable_cores
+
+GPU_WORKERS = 4
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -21,11 +22,13 @@ def load_batches(
     device: torch.device,
     workers: int | None,
 ) -> Generator[list[Item], None, None]:
+    if workers is None:  # on a CPU the model's threads already fill the cores
+        workers = min(GPU_WORKERS, usable_cores()) if device.type == "cuda" else 0
     loader: Iterable[list[Any]] = DataLoader(
         _Items(load),
         batch_sampler=batches,
         collate_fn=list,
-        num_workers=loader_workers(workers, device),
+        num_workers=workers,
         pin_memory=device.type == "cuda",
         generator=torch.Generator(),  # or making it would draw from the caller's
     )

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from detectors.errors import InputError
-from detectors.files import MIB, Entry, file_within, read_text
+from detectors.files.text import MIB, Entry, file_within, read_text
+from physaug_cuda.io import InputError
 
 MAX_YAML_BYTES = 1 * MIB
 MAX_YAML_DEPTH = 20

@@ -7,11 +7,11 @@ from matplotlib import colormaps
 from torch import Tensor
 from torch.nn import functional as F
 
-from detectors.analysis.boxes import draw_boxes
 from detectors.data.records import Detections, Pixels, Size
-from detectors.errors import InputError
+from detectors.inference.predictor import Predictor, scaled
 from detectors.models.detector import Detector
-from detectors.predictor import Predictor, scaled
+from detectors.report.boxes import draw_boxes
+from physaug_cuda.io import InputError
 
 _BRIGHTEST = 0.995  # a few extreme pixels would leave the rest of a map dark
 

@@ -11,12 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from detectors.config_checks import LARGEST_SIDE
-from detectors.errors import InputError
-from detectors.files import atomically
+from detectors.config.checks import LARGEST_SIDE
+from detectors.inference.pipeline import SIZE_STEP
+from detectors.inference.predictor import Predictor
 from detectors.models.yolo.model import Yolo
-from detectors.pipeline import SIZE_STEP
-from detectors.predictor import Predictor
+from physaug_cuda.io import InputError, atomically
 
 ABOUT = "physaug.json"
 

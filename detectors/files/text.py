@@ -1,22 +1,17 @@
-"""Reads text, and writes files so that they appear whole or not at all."""
+"""Reads text within limits, and writes text, JSON and CSV."""
 
 from __future__ import annotations
 
 import csv
 import json
-import os
-import secrets
 import stat
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from detectors.errors import InputError
+from physaug_cuda.io import InputError, atomically
 
 MIB = 1 << 20
-PARTIAL = ".partial-"
 
 
 class Entry(NamedTuple):
@@ -46,21 +41,6 @@ def read_text(path: Path) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-@contextmanager
-def atomically(path: Path, *, durable: bool = False) -> Iterator[Path]:
-    """Yields a hidden name with the same suffix. `durable` files also survive a power cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{PARTIAL}{secrets.token_hex(8)}{path.suffix}")
-    try:
-        yield partial
-        if durable:
-            with partial.open("rb") as file:
-                os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def write_text(path: Path, text: str, *, durable: bool = False) -> None:
     with atomically(path, durable=durable) as partial:
         partial.write_text(text, encoding="utf-8", errors="surrogateescape")
@@ -79,18 +59,3 @@ def _inert(cell: Any) -> Any:
     """A spreadsheet would run a class name such as `=cmd()` as a formula."""
     is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if is_formula else cell
-
-
-def user_cache(name: str) -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home, "physaug", name).absolute()
-
-
-def tell(message: str) -> None:
-    """One line on stderr, which keeps stdout for results."""
-    print(printable(message), file=sys.stderr)
-
-
-def printable(text: object) -> str:
-    """Escapes the line breaks and terminal codes that a name can hold."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
-from detectors.config import InputConfig
+from detectors.config.schema import InputConfig
 from detectors.data.records import Pixels, Size
 from detectors.models.detector import Detector
 from physaug_cuda import BatchPhysAug

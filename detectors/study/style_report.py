@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from detectors.analysis.gains import Report, paired
 from detectors.evaluation.tables import TITLES
-from detectors.text_table import align
+from detectors.report.tables import align
+from detectors.study.gains import Report, paired
 from detectors.water import TYPES
 
 _DISTANCE = "Style distance, % of the largest"

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import yaml
 from jsonargparse import ArgumentError, ArgumentParser
 
-from detectors.config import Config
-from detectors.config_checks import check_config
-from detectors.errors import InputError
-from detectors.yaml_tree import Node, read_tree
+from detectors.config.checks import check_config
+from detectors.config.schema import Config
+from detectors.files.yaml_tree import Node, read_tree
+from physaug_cuda.io import InputError
 
-SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("configs").glob("*.yaml"))}
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}
 
 Settings = TypeVar("Settings")
 

@@ -1,16 +1,13 @@
-"""Chooses the device, and how many processes load images for it."""
+"""Chooses the device that a model runs on."""
 
 from __future__ import annotations
 
-import os
 import re
 
 import torch
 
-from detectors.errors import InputError
 from physaug_cuda import build_info
-
-GPU_WORKERS = 4
+from physaug_cuda.io import InputError
 
 
 def choose_device(name: str) -> torch.device:
@@ -29,10 +26,3 @@ def choose_device(name: str) -> torch.device:
             f"physaug_cuda cannot use the GPU: {reason}. Reinstall it, or choose the device cpu."
         )
     return torch.device(name)
-
-
-def loader_workers(wanted: int | None, device: torch.device) -> int:
-    """On a CPU the model's threads already fill the cores."""
-    if wanted is not None:
-        return wanted
-    return min(GPU_WORKERS, len(os.sched_getaffinity(0))) if device.type == "cuda" else 0

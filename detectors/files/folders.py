@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from detectors.errors import InputError
-from detectors.files import PARTIAL, write_json
+from detectors.files.text import write_json
+from physaug_cuda.io import PARTIAL, InputError
 
 CLAIM = ".physaug-detect"
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from detectors.config import TrainConfig
+from detectors.config.schema import TrainConfig
 from detectors.data import urpc
 from detectors.data.records import Dataset, Sample
-from detectors.errors import InputError
-from detectors.seeding import seed_for
+from detectors.data.seeding import seed_for
+from physaug_cuda.io import InputError
 
 HOLDOUT = "holdout"
 

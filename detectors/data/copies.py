@@ -12,11 +12,10 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
+from detectors.data.loading import load_batches
 from detectors.data.records import Dataset, Reader, Sample
-from detectors.errors import InputError
-from detectors.files import atomically
-from detectors.loading import load_batches
-from detectors.output_folders import claim
+from detectors.files.folders import claim
+from physaug_cuda.io import InputError, atomically
 
 JPEG = {"quality": 95, "subsampling": 0}
 ENCODINGS: dict[str, dict[str, Any]] = {".jpg": JPEG, ".jpeg": JPEG, ".png": {"compress_level": 1}}

@@ -1,0 +1,1 @@
+"""A run's settings: their fields, their checks and their files."""

@@ -1,0 +1,1 @@
+"""Text, YAML and output folders, and what identifies a file's content."""

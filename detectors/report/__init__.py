@@ -1,0 +1,1 @@
+"""Tables, figures and pictures, for whatever has something to show."""
