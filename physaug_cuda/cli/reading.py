@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageSequence, PngImagePlugin, UnidentifiedImag
 
 from physaug_cuda.cli.formats import NAMES, SUFFIXES, Picture
 from physaug_cuda.cli.messages import CommandError, reason
+from physaug_cuda.io import loses_bits
 
 MAX_PIXELS = 178_956_970  # Pillow's own limit for one frame; here it holds for all together
 
@@ -44,7 +45,7 @@ def read(path: Path) -> Picture:
 def _decode(image: Any) -> Picture:
     # A phone's JPEG opens as MPO: the photo, and then depth or gain maps that are not frames.
     kind = "JPEG" if image.format == "MPO" else image.format
-    narrowed = _will_be_narrowed(image)
+    narrowed = loses_bits(image)
     # Pillow turns a TIFF, and no other format, upright as it loads, and then forgets the tag.
     orientation = image.getexif().get(_ORIENTATION) if kind == "TIFF" else None
     if kind != "JPEG" and getattr(image, "is_animated", False):
@@ -58,20 +59,6 @@ def _decode(image: Any) -> Picture:
         metadata["exif"] = Image.Exif()
         metadata["exif"][_ORIENTATION] = orientation
     return Picture(frames, kind, metadata, narrowed)
-
-
-def _will_be_narrowed(image: Any) -> bool:
-    """Pillow has 16-bit grey, but loads only the upper 8 bits of 16-bit colour or alpha."""
-    if image.mode in ("I", "F") or image.mode.startswith("I;"):
-        return False
-    if image.format == "TIFF":
-        return max(image.tag_v2.get(ExifTags.Base.BitsPerSample, (1,))) > 8
-    if image.format == "PNG":
-        return any(";16" in raw_mode for *_, raw_mode in image.tile)
-    if image.format == "PPM" and image.mode == "RGB":
-        decoder, *_, options = image.tile[0]
-        return decoder != "raw" and options[-1] > 255
-    return False
 
 
 def _all_frames(image: Image.Image) -> list[Image.Image]:

@@ -8,6 +8,7 @@ from physaug_cuda.io.images import (
     TO_STORED,
     TO_UPRIGHT,
     format_named_by,
+    loses_bits,
     open_image,
 )
 from physaug_cuda.io.jobs import attempt, failures, in_threads, progress, usable_cores
@@ -42,6 +43,7 @@ __all__ = [
     "in_threads",
     "is_plain_tensor",
     "load_archive",
+    "loses_bits",
     "open_image",
     "printable",
     "progress",

@@ -7,8 +7,9 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from physaug_cuda.io.messages import InputError, reason
 
@@ -62,3 +63,20 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         from_system = isinstance(error, MemoryError) or getattr(error, "errno", None)
         problem = reason(error) if from_system else f"it is damaged or cut short ({reason(error)})"
     raise InputError(f"cannot read {path}: {problem}")
+
+
+def loses_bits(image: Any) -> bool:
+    """Pillow has 16-bit grey, but loads only the upper 8 bits of 16-bit colour or alpha.
+
+    Ask before the image is loaded.
+    """
+    if image.mode in ("I", "F") or image.mode.startswith("I;"):
+        return False
+    if image.format == "TIFF":
+        return max(image.tag_v2.get(ExifTags.Base.BitsPerSample, (1,))) > 8
+    if image.format == "PNG":
+        return any(";16" in raw_mode for *_, raw_mode in image.tile)
+    if image.format == "PPM" and image.mode == "RGB":
+        decoder, *_, options = image.tile[0]
+        return decoder != "raw" and options[-1] > 255
+    return False
