@@ -21,7 +21,6 @@ import torch
 from benchmarks.memory import keep_freed_memory
 from detectors import Config, load_config
 from detectors.data.records import Dataset
-from detectors.inference import pipeline
 from detectors.models.build import new_detector
 from detectors.training import inputs, processes
 from detectors.training.examples import Example, Examples
@@ -83,7 +82,7 @@ def bare_loop(config: Config, dataset: Dataset, watch: Stopwatch) -> Iterator[No
     model = new_detector(config, dataset.classes, examples.box_sizes()).train()
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = make_optimizer(config, model, device)
-    batcher = pipeline.batcher(model, config.input, **examples.augmentation.on_device or {})
+    batcher = examples.augmentation.batcher(model, config.input)
     watch.watch(model, optimizer)
     for step, draws in enumerate(schedule.batches()):
         watch.started = watch.now()
@@ -121,7 +120,7 @@ def measure(name: str, data: str, steps: int) -> dict[str, Stopwatch]:
     arms = _ARMS | (_DG_YOLO if config.water.train and config.model == "yolo" else {})
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        trainer = _TakingTurns(processes.launch(config), config, dataset, folder)
+        trainer = _TakingTurns(processes.launch(config), config, dataset, folder, None)
         watches = {arm: Stopwatch(trainer.fabric.device) for arm in (*arms, _TRAINER)}
         trainer.watch = watches[_TRAINER]
         trainer.loops = [

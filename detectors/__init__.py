@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from physaug_cuda.io import InputError
 
 if TYPE_CHECKING:

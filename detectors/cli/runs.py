@@ -1,30 +1,174 @@
-"""Reads `RUN... IMAGE...`, for the commands that draw several runs side by side."""
-
-from __future__ import annotations
+"""The subcommands that make a run, or use one."""
 
 import os
-from itertools import takewhile
+from itertools import dropwhile, takewhile
+from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from physaug_cuda.io import InputError
+import detectors
+from detectors.data.images import list_images, read_image
+from physaug_cuda.io import InputError, printable
 
-if TYPE_CHECKING:
-    from detectors.inference.predictor import Predictor
+_MOST_EXPLAINED = 12
+_DRAWN_FROM = 0.3
 
 
-def split_runs(run: str, paths: list[str]) -> tuple[list[Path], list[Path]]:
-    given = [Path(path) for path in paths]
-    more = list(takewhile(lambda path: path.suffix == ".pt" or (path / "last.pt").exists(), given))
-    if len(more) == len(given):
+def train(out: Path | None = None, config: str | None = None, **settings: Any) -> None:
+    """Trains a detector. Run again, it resumes.
+
+    Each option below replaces a value of the config. The defaults shown are those of an empty one.
+
+    Args:
+        out: The run's folder.
+        config: A YAML file, or quick-faster-rcnn, quick-dg-yolo, dwd, cityscapes or urpc. By
+            default, that of the run in --out.
+    """
+    from detectors.config.loading import SHIPPED
+    from detectors.evaluation.tables import class_table
+
+    if out is None:
+        raise InputError("train needs --out, the folder for the run")
+    if config is None and not (out / "config.yaml").is_file():
+        raise InputError(f"a new run needs --config: a YAML file, or one of {', '.join(SHIPPED)}")
+    chosen = detectors.load_config(config or out / "config.yaml", settings)
+    metrics = detectors.train(chosen, out)
+    if os.environ.get("RANK", "0") == "0":
+        advice = printable(f"The run is in {out}. Try `physaug-detect evaluate {out}`.")
+        print(class_table(metrics), advice, sep="\n\n")
+
+
+def evaluate(
+    run: str,
+    checkpoint: str = "last",
+    data: str | None = None,
+    split: str | None = None,
+    stored: str | None = None,
+    cache: str = "auto",
+    out: str | None = None,
+    json: bool = False,
+    device: str = "auto",
+    workers: int | None = None,
+    **conditions: Any,
+) -> None:
+    """Scores a run: clean, and by domain, water type or corruption. Run again, it resumes.
+
+    Args:
+        run: The run's folder, or a checkpoint.
+        checkpoint: `last` or `best`.
+        data: Another data set than the run's own. Classes are matched by name.
+        split: By default the one that the run was validated on.
+        stored: Reads the corruptions from `<corruption>/<severity>/` in this folder.
+        cache: Where the slow corruptions are kept, or `none`. `auto` is `~/.cache/physaug`.
+        out: The folder for the results. By default `evaluation` in the run's.
+        json: Prints the report as JSON in place of the tables.
+        device: `auto` takes a GPU if there is one.
+        workers: Processes that read and corrupt images.
+    """
+    from detectors.evaluation.tables import format_report
+
+    conditions.update(checkpoint=checkpoint, data=data, split=split, stored=stored, cache=cache)
+    report = detectors.evaluate(run, out=out, device=device, workers=workers, **conditions)
+    print(dumps(report, indent=2) if json else format_report(report))
+
+
+def predict(
+    run: Path,
+    images: list[Path],
+    out: Path | None = None,
+    min_score: float = _DRAWN_FROM,
+    no_pictures: bool = False,
+    checkpoint: str = "last",
+    device: str = "auto",
+) -> list[str]:
+    """Draws a run's detections on images, and writes them as COCO JSON.
+
+    Args:
+        run: The run's folder, or a checkpoint.
+        images: Files or folders, or one COCO annotation file, whose ids the results then take.
+            More runs may come before them, and are drawn side by side.
+        out: The folder for the results. By default `predictions` in the first run's.
+        min_score: Weaker detections are not drawn. The JSON has them all.
+        no_pictures: Writes only the JSON.
+        checkpoint: `last` or `best`.
+        device: `auto`, `cpu` or `cuda`.
+    """
+    from detectors.inference.predictions import Predictions
+
+    if no_pictures and min_score not in (0, _DRAWN_FROM):
+        raise InputError("--min-score chooses what is drawn, and does nothing with --no-pictures")
+    job = Predictions(_not_runs(images))
+    predictors, folder = _load_runs(run, images, checkpoint, device)
+    out = out or folder / "predictions"
+    failures = job.write(predictors, out, None if no_pictures else min_score)
+    done = len(job.images) - len(failures)
+    print(printable(f"Wrote the detections of {done:,} of {len(job.images):,} images to {out}"))
+    return failures
+
+
+def explain(
+    run: Path,
+    image: list[Path],
+    out: Path | None = None,
+    detection: int = 1,
+    samples: int = 24,
+    noise: float = 0.05,
+    checkpoint: str = "last",
+    device: str = "auto",
+) -> None:
+    """Draws the backbone's heatmaps, and SmoothGrad for a detection.
+
+    Args:
+        run: The run's folder, or a checkpoint.
+        image: A file, or a few. More runs may come before it, and get a row each.
+        out: The picture. By default `explain/` in the first run's folder, and the image's name.
+        detection: Which one SmoothGrad explains. 1 is the surest.
+        samples: The noisy copies that SmoothGrad averages.
+        noise: Their standard deviation, where white is 1.
+        checkpoint: `last` or `best`.
+        device: `auto`, `cpu` or `cuda`.
+    """
+    from detectors.inference import saliency
+    from detectors.report import pictures
+
+    files = [file for path in _not_runs(image) for file in list_images(path)]
+    if len(files) > _MOST_EXPLAINED:
+        raise InputError(f"a sheet holds {_MOST_EXPLAINED} images, and these are {len(files):,}")
+    predictors, folder = _load_runs(run, image, checkpoint, device)
+    pictures.check_sheet_path(out := out or folder / "explain" / f"{files[0].name}.png")
+    rows = []
+    for pixels in list(map(read_image, files)):
+        for name, predictor in predictors.items():
+            (caption, first), *rest = saliency.explain(predictor, pixels, detection, samples, noise)
+            rows.append([(f"{name}: {caption}", first), *rest])
+    pictures.save_picture(pictures.contact_sheet(rows), out)
+    print(printable(f"Wrote {out}"))
+
+
+def export(run: str, out: str | None = None, checkpoint: str = "last") -> None:
+    """Exports a YOLO run through torch.export, without its training-only parts.
+
+    Args:
+        run: The run's folder, or a checkpoint.
+        out: The `.pt2` file. By default it lies beside the checkpoint, under the same name.
+        checkpoint: `last` or `best`.
+    """
+    print(printable(f"Wrote {detectors.export(run, out, checkpoint)}"))
+
+
+def _is_run(path: Path) -> bool:
+    return path.suffix == ".pt" or (path / "last.pt").exists()
+
+
+def _not_runs(paths: list[Path]) -> list[Path]:
+    if not (images := list(dropwhile(_is_run, paths))):
         raise InputError("every path is a run. Give images after them.")
-    return [Path(run), *more], given[len(more) :]
+    return images
 
 
-def load_runs(runs: list[Path], checkpoint: str, device: str) -> dict[str, Predictor]:
-    """By the shortest names that tell them apart."""
-    from detectors.inference.predictor import Predictor
-
-    paths = list(dict.fromkeys(Path(os.path.abspath(run)) for run in runs))
-    shared = os.path.commonpath([path.parent for path in paths])
-    return {str(x.relative_to(shared)): Predictor.load(x, checkpoint, device) for x in paths}
+def _load_runs(run: Path, more: list[Path], checkpoint: str, device: str) -> tuple[dict, Path]:
+    """By the shortest names that tell them apart, with the first one's folder."""
+    paths = [Path(os.path.abspath(x)) for x in (run, *takewhile(_is_run, more))]
+    shared, load = os.path.commonpath([path.parent for path in paths]), detectors.Predictor.load
+    predictors = {str(x.relative_to(shared)): load(x, checkpoint, device) for x in paths}
+    return predictors, paths[0] if paths[0].is_dir() else paths[0].parent

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from detectors.data.layout import (
 )
 from detectors.data.parsing import flag, number
 from detectors.data.records import Dataset, Detections, Sample
+from detectors.files import text
 from physaug_cuda.io import InputError, progress
 
 
@@ -166,3 +168,35 @@ def _box(record: Record, where: str, labels: Mapping[int, int]) -> Box:
     area = None if record.get("area") is None else number(record["area"], "area", where)
     crowd = flag(record.get("iscrowd"), "iscrowd", where)
     return Box(*corners(record, where), labels[category], where, crowd=crowd, area=area)
+
+
+def _coco_labels(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Any]:
+    categories = category_ids(dataset)
+    images, annotations = [], list[dict[str, Any]]()
+    for image_id, sample in zip(image_ids(samples), samples, strict=True):
+        height, width = sample.size
+        file_name = f"{sample.name}.png"
+        images.append({"id": image_id, "file_name": file_name, "height": height, "width": width})
+        for index, (x0, y0, x1, y1) in enumerate(sample.boxes.tolist()):
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": categories[sample.labels[index]],
+                    "bbox": [x0, y0, x1 - x0, y1 - y0],
+                    "area": float(sample.areas[index]),
+                    # A crowd is the only kind of box that COCO's tools ignore.
+                    "iscrowd": int(sample.crowd[index] or sample.difficult[index]),
+                }
+            )
+    names = zip(categories, dataset.classes, strict=True)
+    return {
+        "info": {},
+        "images": images,
+        "categories": [{"id": category, "name": name} for category, name in names],
+        "annotations": annotations,
+    }
+
+
+def write_json(path: Path, dataset: Dataset, samples: Sequence[Sample], suffix: str) -> None:
+    text.write_json(path, _coco_labels(dataset, samples), None)

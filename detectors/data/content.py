@@ -9,10 +9,9 @@ from pathlib import Path
 
 from detectors.data.records import Sample
 from detectors.files.cache import Cache, user_cache
-from detectors.files.text import MIB, file_within
-from physaug_cuda.io import in_threads, progress
+from detectors.files.text import MIB
+from physaug_cuda.io import InputError, format_named_by, in_threads, progress, tell
 
-_LARGEST_FILE = 1 << 40
 _MEMORY_BYTES = 256 * MIB  # about a million files
 _SETTLED_SECONDS = 2  # a file system's clock may be too coarse to show a change within this
 
@@ -23,28 +22,51 @@ def digest(*values: object) -> str:
 
 
 def file_digests(paths: Iterable[Path]) -> list[str]:
-    """Of each file's bytes. A file is read again only once it has changed."""
+    """Of each file's bytes, or empty if it is missing. One is read again only once it changes."""
     paths, settled = list(paths), time.time() - _SETTLED_SECONDS
-    states = [file_within(path, _LARGEST_FILE).stat() for path in paths]
+    states = {path: path.stat() for path in paths if os.path.isfile(path)}
     # No program can set ctime, so this also notices a copy that keeps the old size and date.
-    keys = [
-        ascii((os.path.abspath(path), x.st_ino, x.st_size, x.st_mtime_ns, x.st_ctime_ns))
-        for path, x in zip(paths, states, strict=True)
-    ]
+    keys = {
+        path: ascii((os.path.abspath(path), x.st_ino, x.st_size, x.st_mtime_ns, x.st_ctime_ns))
+        for path, x in states.items()
+    }
     memory = Cache(user_cache("digests"), _MEMORY_BYTES)
-    found = memory.get(keys) if keys else []
-    new = [at for at, known in enumerate(found) if known is None]
-    read = in_threads(_read_digest, [paths[at] for at in new])
-    for at, value in zip(new, progress(read, "Identifying images", len(new)), strict=True):
-        found[at] = value
-    if lasting := {keys[at]: found[at] for at in new if states[at].st_ctime < settled}:
-        memory.put(lasting)
-    return found
+    found = dict(zip(keys, memory.get(list(keys.values())), strict=True))
+    new = [path for path in found if found[path] is None]
+    read = progress(in_threads(_read_digest, new), "Identifying images", len(new))
+    found.update(zip(new, read, strict=True))
+    memory.put({keys[path]: found[path] for path in new if states[path].st_ctime < settled})
+    return [found.get(path, "") for path in paths]
+
+
+def image_digests(samples: Sequence[Sample]) -> list[str]:
+    """Of each image's name, its bytes and how they are read, wherever the file lies."""
+    files = file_digests(sample.path for sample in samples)
+    return [digest(x.name, x.as_stored, own) for x, own in zip(samples, files, strict=True)]
 
 
 def samples_digest(samples: Sequence[Sample]) -> str:
-    """Of the images' names, bytes and labels, wherever the files lie."""
-    return digest(file_digests(x.path for x in samples), *map(_labels_digest, samples))
+    """Of the images and their labels."""
+    return digest(image_digests(samples), *map(_labels_digest, samples))
+
+
+def outline(classes: list[str], samples: Iterable[Sample]) -> str:
+    """All that format 1 keeps of a data set: names, sizes in pixels and in bytes, and labels."""
+    state = hashlib.sha256(repr(classes).encode())
+    for x in samples:
+        labels = x.boxes.round(2), x.labels, x.difficult, x.crowd
+        length = x.path.is_file() and x.path.stat().st_size
+        state.update(repr((x.name, x.size, length, [y.tolist() for y in labels])).encode())
+    return state.hexdigest()
+
+
+def accept_outline(stored: Path, samples: Iterable[Sample], advice: str, since: float = 0) -> None:
+    """For a stored outline that fits. Files that are unchanged `since` that time need no proof."""
+    for path in (sample.path for sample in samples):
+        # Only the length of a compressed file changes with its pixels.
+        if format_named_by(path) in ("BMP", "PPM", "TIFF") and path.stat().st_ctime > since:
+            raise InputError(f"{stored} is too old to tell whether {path} is its image. {advice}")
+    tell(f"{stored} keeps no digest of its images. Their names, lengths and labels are the same.")
 
 
 def shared_files(paths: Collection[Path], others: Collection[Path]) -> list[Path]:
@@ -82,5 +104,5 @@ def _read_digest(path: Path) -> str:
 
 def _labels_digest(x: Sample) -> str:
     # Rounded, so that another machine's last bits do not make other labels.
-    columns = (x.boxes.round(2), x.labels, x.difficult, x.crowd, x.areas.round(1))
+    columns = (x.boxes.round(6), x.labels, x.difficult, x.crowd, x.areas.round(4))
     return digest(x.name, x.size, x.image_id, x.as_stored, *(each.tolist() for each in columns))

@@ -1,40 +1,35 @@
-"""Writes altered copies of a data set's images: on all cores, whole or not at all, resumably."""
+"""Writes altered copies of a data set's images: on all cores, whole or not at all, resumably.
 
-from __future__ import annotations
+Each copy carries a stamp of the image that it was made from, as its EXIF description.
+"""
 
-import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import torch
-from PIL import Image
-from tqdm import tqdm
+from PIL import ExifTags, Image
 
+from detectors.data.content import image_digests
 from detectors.data.loading import load_batches
 from detectors.data.records import Dataset, Reader, Sample
-from detectors.files.folders import claim
-from physaug_cuda.io import InputError, atomically
+from physaug_cuda.io import InputError, atomically, attempt, failures, open_image, usable_cores
 
-JPEG = {"quality": 95, "subsampling": 0}
-ENCODINGS: dict[str, dict[str, Any]] = {".jpg": JPEG, ".jpeg": JPEG, ".png": {"compress_level": 1}}
-RAW = ".ppm"  # uncompressed
+ENCODINGS: dict[str, dict[str, Any]] = {
+    ".jpg": {"quality": 95, "subsampling": 0},
+    ".png": {"compress_level": 1},
+    ".tif": {},  # uncompressed
+}
+_TAG, _MARK = ExifTags.Base.ImageDescription, "physaug-detect copy of "
 
 
 class ImageJob(NamedTuple):
     sample: Sample
     read: Reader
     destination: Path  # its suffix chooses the format
-
-
-def claim_folder(out: Path, source: Dataset, settings: dict[str, Any]) -> None:
-    """Makes sure that `out` is empty, or was begun from the same source and settings.
-
-    `settings` is JSON data: all that decides what a file of a given name holds.
-    """
-    check_folder(out, source)
-    claim(out, {"source": str(source.root.resolve()), **settings})
+    recipe: str = ""  # whatever else decides the pixels, and could change under the same name
 
 
 def check_folder(out: Path, source: Dataset) -> None:
@@ -49,46 +44,33 @@ def check_folder(out: Path, source: Dataset) -> None:
             raise InputError(f"{out} lies among the images in {folder}. Choose another folder.")
 
 
-def write_images(
-    jobs: Sequence[ImageJob], workers: int | None = None, label: str = ""
-) -> list[str]:
-    """Writes the files that do not exist yet, and returns a line for each unreadable image.
-
-    `workers` are processes, by default one for each core. With 0 or 1 none is started.
-    """
-    _check_destinations(jobs)
-    pending = [job for job in jobs if not job.destination.exists()]
-    workers = min(len(os.sched_getaffinity(0)) if workers is None else workers, len(pending))
-    batches = [[job] for job in range(len(pending))]
-    outcomes = load_batches(
-        partial(_write, pending), batches, torch.device("cpu"), workers if workers > 1 else 0
-    )
-    done = len(jobs) - len(pending)
-    shown = tqdm(outcomes, label, len(jobs), initial=done, unit="image", disable=None, leave=False)
-    # An image fails once for each of its copies.
-    return list(dict.fromkeys(failure for (failure,) in shown if failure))
-
-
-def _check_destinations(jobs: Sequence[ImageJob]) -> None:
-    taken: dict[Path, ImageJob] = {}
-    for job in jobs:
-        if job.destination.suffix.lower() not in (*ENCODINGS, RAW):
-            raise InputError(f"cannot write {job.destination}: it is neither JPEG nor PNG")
-        if (other := taken.setdefault(job.destination, job)) is not job:
-            raise InputError(
-                f"{other.sample.path} and {job.sample.path} would both become {job.destination}"
-            )
-
-
-def _write(jobs: Sequence[ImageJob], index: int) -> str | None:
-    sample, read, destination = jobs[index]
-    try:
-        pixels = read(sample)
-    except InputError as error:
-        return str(error)
-    try:
-        with atomically(destination) as hidden:
-            Image.fromarray(pixels).save(hidden, **ENCODINGS.get(destination.suffix.lower(), {}))
-    except OSError as error:  # a full disk would fail every other job too
-        raise InputError(f"cannot write {destination}: {error.strerror or error}") from None
+def read_stamp(path: Path) -> str | None:
+    with suppress(InputError), open_image(path) as image:
+        description = str(Image.Image.getexif(image).get(_TAG))  # PNG's own decodes the image
+        return description.removeprefix(_MARK) if description.startswith(_MARK) else None
     return None
+
+
+def outdated(jobs: Sequence[ImageJob]) -> list[tuple[ImageJob, str]]:
+    """The jobs whose file is missing or is not of today's image, each with its stamp."""
+    sources = list({job.sample for job in jobs})
+    digests = dict(zip(sources, image_digests(sources), strict=True))
+    stamped = ((job, digests[job.sample] + job.recipe) for job in jobs)
+    return [(job, stamp) for job, stamp in stamped if read_stamp(job.destination) != stamp]
+
+
+def write_images(jobs: Sequence[ImageJob], workers: int | None, title: str) -> list[str]:
+    """Returns a line for each unreadable image. `workers` are processes, by default all cores'."""
+    pending = outdated(jobs)
+    workers = min(usable_cores() if workers is None else workers, len(pending))
+    write, batches = partial(attempt, partial(_write, pending)), [[x] for x in range(len(pending))]
+    attempts = load_batches(write, batches, torch.device("cpu"), workers if workers > 1 else 0)
+    return list(failures((failure for (failure,) in attempts), title, len(pending)))
+
+
+def _write(pending: list[tuple[ImageJob, str]], index: int) -> None:
+    (sample, read, destination, _), stamp = pending[index]
+    image, exif = Image.fromarray(read(sample)), Image.Exif()
+    exif[_TAG] = _MARK + stamp
+    with atomically(destination) as hidden:
+        image.save(hidden, exif=exif, **ENCODINGS[destination.suffix])

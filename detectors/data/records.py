@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from physaug_cuda.io import InputError
+from physaug_cuda.io import InputError, tell
 
 Pixels = NDArray[np.uint8]  # [H, W, 3], RGB
 Size = tuple[int, int]  # (height, width)
@@ -68,6 +68,13 @@ class Dataset:
     domains: list[str] = field(default_factory=list)  # the splits that are unseen test domains
     category_ids: list[int] | None = None  # one for each class, where the annotations give them
     problems: list[Problem] = field(default_factory=list)
+
+    def problem_summary(self) -> list[str]:
+        return sorted({problem.kind for problem in self.problems})
+
+    def tell_problems(self) -> None:
+        for line in self.problem_summary():
+            tell(f"In the data: {line}")
 
     def split(self, name: str) -> list[Sample]:
         if not self.splits.get(name):

@@ -1,12 +1,11 @@
 """Chooses the images that a detector is tested on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
-from detectors.config.schema import TrainConfig
+from detectors.config import TrainConfig
 from detectors.data import urpc
+from detectors.data.content import shared_files
 from detectors.data.records import Dataset, Sample
 from detectors.data.seeding import seed_for
 from physaug_cuda.io import InputError
@@ -14,7 +13,7 @@ from physaug_cuda.io import InputError
 HOLDOUT = "holdout"
 
 
-def scattered(samples: Sequence[Sample], count: int | None, purpose: str) -> list[Sample]:
+def scattered(samples: Sequence[Sample], count: int | None, purpose: str = "limit") -> list[Sample]:
     """At most `count`, in their order. Their names alone choose them, so every run has the same."""
     chosen = set(sorted(samples, key=lambda sample: seed_for(purpose, sample.name))[:count])
     return [sample for sample in samples if sample in chosen]
@@ -26,13 +25,15 @@ def hold_out(dataset: Dataset, config: TrainConfig) -> Dataset:
         return dataset
     samples = dataset.split(config.split)
     held = scattered(samples, round(config.holdout * len(samples)), HOLDOUT)
-    if not 0 < len(held) < len(samples):
-        raise InputError(
-            f"train.holdout {config.holdout} takes {len(held)} of the {len(samples)} images of "
-            f"{config.split}. Both parts need some."
-        )
     names = {sample.name for sample in held}
-    splits = {HOLDOUT: held, config.split: [x for x in samples if x.name not in names]}
+    rest = [sample for sample in samples if sample.name not in names]
+    copies = set(shared_files([x.path for x in rest], [x.path for x in held]))
+    splits = {HOLDOUT: held, config.split: [x for x in rest if x.path not in copies]}
+    if not all(splits.values()):
+        raise InputError(
+            f"train.holdout {config.holdout} takes {len(held) + len(copies)} of the {len(samples)} "
+            f"images of {config.split}. Both parts need some."
+        )
     for water in dataset.splits.keys() & urpc.TYPES:
         if config.split == "train" and water.startswith("type"):
             splits[f"{HOLDOUT}_{water}"] = [x for x in dataset.splits[water] if x.name in names]
@@ -41,11 +42,9 @@ def hold_out(dataset: Dataset, config: TrainConfig) -> Dataset:
 
 def test_split(dataset: Dataset, name: str | None) -> str:
     """`name` if it is given, or else `val`, or else `test`."""
-    if name is not None:
-        dataset.split(name)
-        return name
-    for usual in ("val", "test"):
-        if dataset.splits.get(usual):
-            return usual
-    found = ", ".join(dataset.splits)
-    raise InputError(f"{dataset.root} has no val or test split. Name one to test on: {found}")
+    name = name or next((x for x in ("val", "test") if dataset.splits.get(x)), None)
+    if name is None:
+        found = ", ".join(dataset.splits)
+        raise InputError(f"{dataset.root} has no val or test split. Name one to test on: {found}")
+    dataset.split(name)
+    return name

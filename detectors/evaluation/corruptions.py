@@ -1,9 +1,7 @@
 """ImageNet-C's corruptions, the same for an image whenever and wherever they are made."""
 
-from __future__ import annotations
-
-import hashlib
-import shutil
+import io
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,11 +13,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from detectors.data.images import read_image, read_sample
+from detectors.data.content import digest, image_digests
+from detectors.data.images import read_sample
 from detectors.data.records import Pixels, Sample
 from detectors.data.seeding import seed_for
-from detectors.files.cache import user_cache
-from physaug_cuda.io import InputError, atomically
+from detectors.files.cache import Cache, user_cache
+from physaug_cuda.io import InputError
 
 COMMON = (
     *("gaussian_noise", "shot_noise", "impulse_noise"),
@@ -32,14 +31,15 @@ SEVERITIES = (1, 2, 3, 4, 5)
 SLOW = ("glass_blur", "motion_blur", "zoom_blur", "brightness", "elastic_transform", "saturate")
 LIBRARY = version("imagecorruptions-imaug")
 
+Pair = tuple[str, int]  # a corruption and a severity
+
 _GROUPS = {"all": COMMON, "tuning": TUNING} | {name: (name,) for name in COMMON + TUNING}
 _OWN_GENERATOR = ("impulse_noise", "glass_blur")
 _MIN_SIDE = 32
-_LEAVE_FREE = 10 << 30  # the cache must never be what fills a disk
 _numpy_lock = threading.Lock()
 
 
-def select(corruptions: str | Sequence[str], severities: Sequence[int]) -> list[tuple[str, int]]:
+def select(corruptions: str | Sequence[str], severities: Sequence[int]) -> list[Pair]:
     """Pairs in the standard order, from names, `all` (the 15) and `tuning` (the other 4)."""
     words = [corruptions] if isinstance(corruptions, str) else corruptions
     for word in words:
@@ -85,11 +85,15 @@ def _seeded_numpy(seed: int) -> Iterator[None]:
             np.random.set_state(state)
 
 
-def cache_folder(cache: str | Path | None) -> Path | None:
+def open_cache(place: str | Path | None) -> Cache | None:
     """`auto` is the user's cache, `none` or None is no cache, and anything else is a folder."""
-    if cache == "auto":
-        return user_cache("corruptions")
-    return None if cache in (None, "none") else Path(cache)
+    if place in (None, "none"):
+        return None
+    limit = os.environ.get("PHYSAUG_CACHE_GIB") or "10"
+    if not limit.replace(".", "", 1).isdecimal():
+        raise InputError(f"PHYSAUG_CACHE_GIB must be a number, not {limit!r}")
+    folder = user_cache("corruptions") if place == "auto" else Path(place, "corruptions")
+    return Cache(folder, int(float(limit) * 2**30))
 
 
 @dataclass(frozen=True)
@@ -98,25 +102,19 @@ class Corrupted:
 
     corruption: str
     severity: int
-    cache: Path | None = None
+    cache: Cache | None = None
 
     def __post_init__(self) -> None:
         import_module("imagecorruptions")  # once here, and not again in every forked worker
 
     def __call__(self, sample: Sample) -> Pixels:
-        pixels = read_sample(sample)
         recipe = (sample.name, self.corruption, self.severity)
         if self.cache is None or self.corruption not in SLOW:
-            return corrupt_image(pixels, *recipe)
-
-        key = hashlib.sha256(ascii((LIBRARY, recipe, pixels.shape)).encode() + pixels.tobytes())
-        path = self.cache / self.corruption / str(self.severity) / f"{key.hexdigest()[:32]}.png"
-        with suppress(InputError):  # absent or damaged
-            return read_image(path)
-        pixels = corrupt_image(pixels, *recipe)
-        with suppress(OSError):  # a cache that cannot be written only costs time
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if shutil.disk_usage(path.parent).free > _LEAVE_FREE:
-                with atomically(path) as partial:
-                    Image.fromarray(pixels).save(partial, compress_level=1)
+            return corrupt_image(read_sample(sample), *recipe)
+        key = digest(LIBRARY, recipe, image_digests([sample]))
+        with suppress(OSError):  # absent or damaged
+            return np.array(Image.open(io.BytesIO(self.cache.get([key])[0] or b""), "r", ["PNG"]))
+        pixels = corrupt_image(read_sample(sample), *recipe)
+        Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
+        self.cache.put({key: file.getvalue()})
         return pixels

@@ -1,16 +1,15 @@
 """Tests a trained detector under every condition asked for, and keeps each finished one."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
+from detectors.config.loading import typed
 from detectors.data import open_dataset
+from detectors.data.content import digest
 from detectors.data.records import Dataset
 from detectors.data.splits import hold_out, test_split
-from detectors.evaluation.conditions import digest, gather
-from detectors.evaluation.corruptions import SEVERITIES, SLOW, cache_folder
+from detectors.evaluation.conditions import gather
+from detectors.evaluation.corruptions import SLOW, open_cache
 from detectors.evaluation.plots import plot_report
 from detectors.evaluation.scope import Scope
 from detectors.evaluation.scorer import Scorer
@@ -30,32 +29,25 @@ def evaluate(
     checkpoint: str = "last",
     data: str | Path | Dataset | None = None,
     split: str | None = None,
-    limit: int | None = None,
-    corruptions: str | Sequence[str] = (),
-    severities: Sequence[int] = SEVERITIES,
     stored: str | Path | None = None,
     cache: str | Path | None = "auto",
-    water: bool = False,
-    skip: Collection[Literal["domains", "water"]] = (),
-    min_score: float | None = None,
     out: str | Path | None = None,
     device: str = "auto",
     workers: int | None = None,
+    **conditions: Any,
 ) -> Report:
     """Returns the report, and writes it as JSON, CSV and a plot.
 
-    The arguments are the options of `physaug-detect evaluate`. All are checked, and every file is
-    found, before the first image is detected. `docs/evaluation.md` describes the report.
+    The arguments are the options of `physaug-detect evaluate`, and `conditions` those of `Scope`.
+    All are checked, and every file is found, before the first image is detected.
     """
-    names = corruptions if isinstance(corruptions, str) else list(corruptions)
-    names = names or ("all" if stored else [])
-    scope = Scope(names, list(severities), water, list(skip), limit, min_score)
-    scope.check()
-    if isinstance(run, str | Path):
-        predictor = Predictor.load(run, checkpoint, device, workers)
-    else:
-        predictor = run
+    scope = typed(Scope, conditions)
+    scope.corruptions = scope.corruptions or ("all" if stored else [])
+    predictor = (
+        Predictor.load(run, checkpoint, device, workers) if isinstance(run, str | Path) else run
+    )
     config = predictor.config
+    scope.check(config.eval)
     if data is None:
         data, split = str(config.data), split or config.eval.split
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
@@ -63,17 +55,18 @@ def evaluate(
         dataset, split = hold_out(dataset, config.train), split or config.eval.split
     split = test_split(dataset, split)
     out = Path(out) if out else predictor.path.parent / "evaluation"
-    scorer = Scorer(predictor, dataset.classes, min_score, out / "conditions")
+    dataset.tell_problems()
+    scorer = Scorer(predictor, dataset.classes, scope.min_score, out / "conditions")
 
     stored = Path(stored) if stored else None
     is_slow = not stored and any(name in SLOW for name, _ in scope.pairs())
-    cache = cache_folder(cache) if is_slow else None
-    conditions = gather(scope, dataset, split, config.water, stored, cache)
+    kept = open_cache(cache) if is_slow else None
+    tested = list(gather(scope, dataset, split, config.water, stored, kept))
     require_writable(out)
 
-    scores, seen = scorer.score(conditions), config.water.seen_types
+    scores, seen = scorer.score(tested), config.water.seen_types
     # Named for all that went into it, so that no other evaluation takes its place.
-    stem = f"{predictor.path.stem}-{digest(split, seen, *map(scorer.key, conditions))[:8]}"
+    stem = f"{predictor.path.stem}-{digest(split, seen, *map(scorer.key, tested))[:8]}"
     files = {suffix: out / f"{stem}.{suffix}" for suffix in ("json", "csv", "png")}
     report = {
         "format_version": FORMAT_VERSION,
@@ -83,11 +76,12 @@ def evaluate(
         "data": str(dataset.root),
         "split": split,
         "metric": config.eval.metric,
-        "min_score": config.eval.min_score if min_score is None else min_score,
+        "min_score": max(config.eval.min_score, scope.min_score or 0),
         "stored_corruptions": stored and str(stored),
-        "cache": cache and str(cache),
+        "cache": kept and str(kept.folder),
         "seen_water_types": seen,
-        "notes": scorer.notes(),
+        "notes": scope.notes() + scorer.notes(),
+        "problems": dataset.problem_summary(),
         "files": {suffix: str(path) for suffix, path in files.items()},
         **summarise(scores, config.eval.metric, seen),
         "conditions": scores,

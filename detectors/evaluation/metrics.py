@@ -1,7 +1,6 @@
 """Average precision, as COCO and as Pascal VOC define it. Needs no torch."""
 
-from __future__ import annotations
-
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
@@ -50,39 +49,35 @@ def _xywh(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _coco(images: list[Image], class_count: int) -> list[Scores]:
-    truth, found = [], []
+    truth, found = defaultdict(list), defaultdict(list)
     for image_id, (sample, detections) in enumerate(images, 1):
         # COCO has no difficult boxes, but ignores in just that way one outside every size range.
         areas = np.where(sample.difficult, -1.0, sample.areas)
-        truth += _annotations(image_id, sample, area=areas, iscrowd=sample.crowd.astype(int))
+        for row in _annotations(image_id, sample, area=areas, iscrowd=sample.crowd.astype(int)):
+            truth[row["category_id"]].append(row)
         areas = _xywh(detections.boxes)[:, 2:].prod(axis=1)
-        found += _annotations(image_id, detections, area=areas, score=detections.scores)
+        for row in _annotations(image_id, detections, area=areas, score=detections.scores):
+            found[row["category_id"]].append(row)
+    # A class at a time, on its own images: the library's tables have images × classes entries.
+    return [_coco_class(truth[label], found[label]) for label in range(class_count)]
 
-    def index(annotations: list[dict[str, Any]]) -> COCO:
-        for number, annotation in enumerate(annotations, 1):  # a match to id 0 would be lost
-            annotation["id"] = number
-        return COCO(
-            {
-                "images": [{"id": image_id} for image_id in range(1, len(images) + 1)],
-                "categories": [{"id": label} for label in range(class_count)],
-                "annotations": annotations,
-            }
-        )
 
+def _coco_class(truth: list[dict[str, Any]], found: list[dict[str, Any]]) -> Scores:
     if not truth:
-        return [dict.fromkeys(METRICS) for _ in range(class_count)]
-    evaluation = COCOeval_faster(index(truth), index(found), "bbox", print_function=lambda _: None)
+        return dict.fromkeys(METRICS)
+    images = [{"id": key} for key in sorted({row["image_id"] for row in truth + found})]
+    lists = {"images": images, "categories": [{"id": truth[0]["category_id"]}]}
+    for number, row in enumerate(truth + found, 1):  # a match to id 0 would be lost
+        row["id"] = number
+    indices = (COCO(lists | {"annotations": rows}) for rows in (truth, found))
+    evaluation = COCOeval_faster(*indices, "bbox", print_function=lambda _: None)
     evaluation.params.maxDets = [100]
     evaluation.evaluate()
     evaluation.accumulate()
-    # [class, size, IoU from 0.5 in steps of 0.05], and -1 where there is no ground truth.
-    table = np.asarray(evaluation.eval["precision"])[..., 0].mean(axis=1).transpose(1, 2, 0)
-    rows = []
-    for every, small, medium, large in table:
-        cells = {"ap": every, "ap50": every[0], "ap75": every[5]}
-        cells |= {"ap_small": small, "ap_medium": medium, "ap_large": large}
-        rows.append({key: float(ap.mean()) if ap.min() >= 0 else None for key, ap in cells.items()})
-    return rows
+    # [size, IoU from 0.5 in steps of 0.05], and -1 where there is no ground truth.
+    every, *by_size = np.asarray(evaluation.eval["precision"])[:, :, 0, :, 0].mean(axis=1).T
+    cells = zip(METRICS, (every, every[0], every[5], *by_size), strict=False)
+    return {metric: float(ap.mean()) if ap.min() >= 0 else None for metric, ap in cells}
 
 
 def _annotations(

@@ -1,7 +1,5 @@
 """A report as one figure, with a panel for each of its tables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from textwrap import fill
@@ -12,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from detectors.evaluation.summary import Report, below, corruption_grid, mpc_title, water_title
-from detectors.evaluation.tables import TITLES, heading, percent
+from detectors.evaluation.tables import TITLES, heading, report_notes
+from detectors.report.tables import percent
 from physaug_cuda.io import printable
 
 BLUE, ORANGE, GREY = "#3b75af", "#e1812c", "#8c8c8c"
@@ -33,7 +32,7 @@ def plot_report(report: Report) -> Figure:
     figure.suptitle(printable(f"{TITLES[report['metric']]}, {heading(report)}"), parse_math=False)
     spacing = {"height_ratios": [panel.rows for panel in panels], "hspace": 0.04}
     column = figure.subplots(len(panels), squeeze=False, gridspec_kw=spacing)
-    if notes := " ".join(report["notes"]):
+    if notes := " ".join(report_notes(report)):
         figure.supxlabel(fill(printable(notes), 110, max_lines=3), size=9, parse_math=False)
     for axes, panel in zip(column[:, 0], panels, strict=True):
         axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold")

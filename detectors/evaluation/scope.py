@@ -1,53 +1,43 @@
 """What a run is tested under, apart from where the files lie."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal
 
-from detectors.config.schema import EvalConfig
+from detectors.config import Count, EvalConfig, Share
 from detectors.evaluation.corruptions import SEVERITIES, select
+from detectors.files.validation import NO_OTHER_KEYS
 from physaug_cuda.io import InputError
 
 
+@NO_OTHER_KEYS
 @dataclass(slots=True)
 class Scope:
-    """The test conditions. Clean images, domains and trained water types need no asking.
-
-    Args:
-        corruptions: Names, `all` for ImageNet-C's 15, or `tuning` for its other 4.
-        severities: From 1 to 5.
-        water: Tests the eight water types also on a run that was not trained on them.
-        skip: Leaves out the domains or the water types.
-        limit: Tests only this many images of each split, the same ones for every run.
-        min_score: Cuts detections below this confidence.
-    """
+    """The test conditions. Clean images, domains and trained water types need no asking."""
 
     corruptions: list[str] | str = field(default_factory=list)
+    """Names, `all` for ImageNet-C's 15, or `tuning` for its other 4."""
     severities: list[int] = field(default_factory=lambda: list(SEVERITIES))
+    """From 1 to 5. By default all five."""
     water: bool = False
+    """Tests the eight water types also on a run that was not trained on them."""
     skip: list[Literal["domains", "water"]] = field(default_factory=list)
-    limit: int | None = None
-    min_score: float | None = None
+    """Leaves out the domains or the water types."""
+    limit: Count | None = None
+    """Tests only this many images of each split, the same ones for every run."""
+    min_score: Share | None = None
+    """Cuts detections below this confidence. The DG-YOLO paper cuts at 0.5."""
 
     def pairs(self) -> list[tuple[str, int]]:
         return select(self.corruptions, self.severities)
 
-    def check(self) -> None:
+    def check(self, own: EvalConfig) -> None:
         if not self.pairs() and set(self.severities) != set(SEVERITIES):
             raise InputError("severities need corruptions: name some, or `all`")
-        if self.limit is not None and self.limit < 1:
-            raise InputError(f"the limit must be at least 1 image, but is {self.limit}")
+        if self.water and "water" in self.skip:
+            raise InputError("the water types cannot be both asked for and skipped")
+        if self.min_score is not None and self.min_score < own.min_score:
+            raise InputError(f"min_score must be from the run's own {own.min_score} to 1")
 
-
-def check_min_score(min_score: float | None, own: EvalConfig) -> None:
-    if min_score is not None and not own.min_score <= min_score <= 1:
-        raise InputError(
-            f"min_score must be from the run's own {own.min_score} to 1, but is {min_score}"
-        )
-
-
-def min_score_notes(min_score: float | None) -> list[str]:
-    if min_score is None:
-        return []
-    return [f"Detections below {min_score} are cut: this is not standard AP."]
+    def notes(self) -> list[str]:
+        cut = f"Detections below {self.min_score} are cut: this is not standard AP."
+        return [] if self.min_score is None else [cut]

@@ -1,7 +1,5 @@
 """Scores one detector under many conditions, and keeps each result for the next call."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from detectors.data.content import digest
 from detectors.data.records import Detections
-from detectors.evaluation.conditions import Condition, digest
+from detectors.evaluation.conditions import Condition
 from detectors.evaluation.metrics import Scores, score_detections
-from detectors.evaluation.scope import check_min_score, min_score_notes
 from detectors.files.text import write_json
 from detectors.inference.predictor import ImageSet, Predictor
 from physaug_cuda.io import InputError
@@ -24,7 +22,6 @@ class Scorer:
     def __init__(
         self, predictor: Predictor, classes: Sequence[str], min_score: float | None, folder: Path
     ) -> None:
-        check_min_score(min_score, predictor.config.eval)
         if not set(classes) & set(predictor.classes):
             raise InputError(
                 f"the run's classes ({', '.join(predictor.classes)}) and the data's "
@@ -54,10 +51,8 @@ class Scorer:
 
     def notes(self) -> list[str]:
         """What a reader must know to compare these scores with others."""
-        notes = min_score_notes(self._min_score)
-        if unknown := [name for name in self._classes if name not in self._predictor.classes]:
-            notes.append(f"The run was not trained on {', '.join(unknown)}: these count as missed.")
-        return notes
+        unknown = ", ".join(x for x in self._classes if x not in self._predictor.classes)
+        return [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
 
     def _path(self, condition: Condition) -> Path:
         return self._folder / f"{self.key(condition)}.json"

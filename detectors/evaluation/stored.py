@@ -1,108 +1,124 @@
 """Corrupted copies of a split on disk, as `<corruption>/<severity>/<name>`."""
 
-from __future__ import annotations
-
+import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from statistics import fmean
 
-from detectors.data.coco import category_ids, image_ids
-from detectors.data.copies import RAW, ImageJob, claim_folder, write_images
+import numpy as np
+from PIL import Image
+
+from detectors.data import coco
+from detectors.data.content import digest, image_digests
+from detectors.data.copies import ImageJob, check_folder, read_stamp, write_images
 from detectors.data.images import read_sample
-from detectors.data.records import Dataset, Pixels, Sample
-from detectors.evaluation.corruptions import LIBRARY, SEVERITIES, Corrupted, select
-from detectors.files.folders import read_claim
-from detectors.files.text import write_json
-from physaug_cuda.io import InputError
+from detectors.data.records import Dataset, Sample
+from detectors.data.splits import scattered
+from detectors.evaluation.corruptions import LIBRARY, SEVERITIES, Corrupted, Pair, select
+from detectors.files.cache import make_private
+from detectors.files.folders import claimed, read_claim
+from physaug_cuda.io import InputError, format_named_by, walk
 
 LABELS = "annotations.json"
 
+_RAW_IMAGE_BYTES = 1 << 20  # a small model would wait for PNG's decoder, and a large one does not
+_PNG_SHARE = 0.6
+_COMPARED = 9  # images of each folder that another tool wrote
+_LEAST_LIKENESS = 0.12  # other photos of a set give under 0.1, and the worst corruptions over 0.3
+_ADVICE = "Write them with `physaug-detect corrupt`, or choose other corruptions and severities."
+
 
 def write_corruptions(
-    dataset: Dataset,
-    split: str,
-    out: Path,
-    corruptions: str | Sequence[str] = "all",
-    severities: Sequence[int] = SEVERITIES,
-    workers: int | None = None,
+    dataset: Dataset, split: str, out: Path, pairs: Sequence[Pair], workers: int | None = None
 ) -> list[str]:
     """Writes PNGs and one COCO file for all folders. Returns a line for each unreadable image."""
-    pairs, samples = select(corruptions, severities), dataset.split(split)
-    claim_folder(out, dataset, {"split": split, "imagecorruptions": LIBRARY})
-    write_json(out / LABELS, _coco_labels(dataset, samples), indent=None)
-    return write_images(corruption_jobs(samples, pairs, out, ".png"), workers, "corrupting")
+    samples, source = dataset.split(split), str(dataset.root.resolve())
+    check_folder(out, dataset)
+    with claimed(out, {"source": source, "split": split, "imagecorruptions": LIBRARY}):
+        # The labels are for the other folders too, so their copies must not fall behind.
+        others = [x for x in select(["all", "tuning"], SEVERITIES) if x not in pairs]
+        earlier = [job for job in _jobs(samples, others, out, ".png") if job.destination.exists()]
+        failures = write_images(_jobs(samples, pairs, out, ".png") + earlier, workers, "corrupting")
+        coco.write_json(out / LABELS, dataset, samples, ".png")
+        return failures
 
 
-def corruption_jobs(
-    samples: Sequence[Sample], pairs: Sequence[tuple[str, int]], out: Path, suffix: str
-) -> list[ImageJob]:
-    return [
-        ImageJob(x, Corrupted(name, severity), out / f"{name}/{severity}/{x.name}{suffix}")
-        for name, severity in pairs
-        for x in samples
-    ]
-
-
-def _coco_labels(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Any]:
-    categories = category_ids(dataset)
-    images, annotations = [], list[dict[str, Any]]()
-    for image_id, sample in zip(image_ids(samples), samples, strict=True):
-        height, width = sample.size
-        file_name = f"{sample.name}.png"
-        images.append({"id": image_id, "file_name": file_name, "height": height, "width": width})
-        for index, (x0, y0, x1, y1) in enumerate(sample.boxes.tolist()):
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": categories[sample.labels[index]],
-                    "bbox": [x0, y0, x1 - x0, y1 - y0],
-                    "area": float(sample.areas[index]),
-                    # A crowd is the only kind of box that COCO's tools ignore.
-                    "iscrowd": int(sample.crowd[index] or sample.difficult[index]),
-                }
+def write_for_study(samples: Sequence[Sample], pairs: Sequence[Pair], cache: Path) -> Path:
+    """Returns their folder, which is named for the images so that studies can share `cache`."""
+    folder = make_private(cache / digest(image_digests(samples), LIBRARY)[:12])
+    is_small = 3 * np.mean([np.prod(x.size) for x in samples]) <= _RAW_IMAGE_BYTES
+    jobs = _jobs(samples, pairs, folder, ".tif" if is_small else ".png")
+    with claimed(folder, {"imagecorruptions": LIBRARY}, wait=True):
+        raw = sum(3 * np.prod(job.sample.size) for job in jobs if not job.destination.exists())
+        needed, free = raw * (1 if is_small else _PNG_SHARE), shutil.disk_usage(folder).free
+        if needed > free:
+            raise InputError(
+                f"the corrupted images need about {needed / 2**30:.1f} GiB, and {cache} has "
+                f"{free / 2**30:.1f}. Give another --cache, or a --test.limit."
             )
-    names = zip(categories, dataset.classes, strict=True)
-    return {
-        "info": {},
-        "images": images,
-        "categories": [{"id": category, "name": name} for category, name in names],
-        "annotations": annotations,
-    }
+        if failures := write_images(jobs, None, "corrupting"):
+            raise InputError(failures[0])
+    return folder
 
 
-@dataclass(frozen=True)
-class Stored:
-    """Reads a sample's corrupted copy, and never the original in its place."""
+def _jobs(images: Sequence[Sample], pairs: Sequence[Pair], out: Path, end: str) -> list[ImageJob]:
+    readers = {out / name / str(severity): Corrupted(name, severity) for name, severity in pairs}
+    return [ImageJob(x, read, at / (x.name + end)) for at, read in readers.items() for x in images]
 
-    root: Path
-    corruption: str
-    severity: int
 
-    def __call__(self, sample: Sample) -> Pixels:
-        return read_sample(replace(sample, path=self._find(sample)))
+class StoredCopies:
+    """Finds the copies of these samples, and refuses any that are of other images."""
 
-    def files(self, split: str, samples: Sequence[Sample]) -> list[Path]:
-        """Each sample's own copy, or an error."""
-        if (written := read_claim(self.root).get("split", split)) != split:
-            raise InputError(f"{self.root} is a copy of the split {written!r}, not of {split!r}")
-        owners: dict[Path, Sample] = {}
-        for sample in samples:
-            path = self._find(sample)
-            if (other := owners.setdefault(path, sample)) is not sample:
-                raise InputError(f"{path} could be the copy of {other.path} or of {sample.path}")
-        return list(owners)
+    def __init__(self, root: Path, split: str, samples: Sequence[Sample]) -> None:
+        claim = read_claim(root)
+        if (written := claim.get("split", split)) != split:
+            raise InputError(f"{root} is a copy of the split {written!r}, not of {split!r}")
+        self._root, self._stamps = root, dict(zip(samples, image_digests(samples), strict=True))
+        self._is_remakeable, self._remade = claim.get("imagecorruptions") == LIBRARY, set[Sample]()
 
-    def _find(self, sample: Sample) -> Path:
-        """By the sample's name, or as other tools do by the end of its path, such as `city/a`."""
-        folder = self.root / self.corruption / str(self.severity)
+    def under(self, corruption: str, severity: int) -> list[Sample]:
+        folder = self._root / corruption / str(severity)
+        copies = _find_copies(folder, list(self._stamps))
+        stamps = {sample: read_stamp(copy.path) for sample, copy in copies.items()}
+        wrong = [x for x in copies if stamps[x] not in (None, self._stamps[x])]
+        unstamped = [x for x in copies if stamps[x] is None]
+        if self._is_remakeable:  # 0.1.0 stamped nothing: remakes each image once, and one a folder
+            remade, make = (
+                {*unstamped} - self._remade or unstamped[:1],
+                Corrupted(corruption, severity),
+            )
+            wrong += [x for x in remade if abs(make(x) - 1.0 * read_sample(copies[x])).mean() > 0.5]
+            self._remade.update(remade)
+        elif compared := scattered(unstamped, _COMPARED):
+            wrong += compared * (fmean(_likeness(x, copies[x]) for x in compared) < _LEAST_LIKENESS)
+        if wrong:
+            raise InputError(f"{copies[wrong[0]].path} is no copy of {wrong[0].path}. {_ADVICE}")
+        return list(copies.values())
+
+
+def _find_copies(folder: Path, samples: list[Sample]) -> dict[Sample, Sample]:
+    """By the sample's name, or as other tools do by the end of its path, such as `city/a`."""
+    files = sorted(filter(format_named_by, walk(folder).files), key=lambda x: x.suffix == ".png")
+    named = {path.relative_to(folder).with_suffix("").as_posix(): path for path in files}
+    owners: dict[Path, Sample] = {}
+    for sample in samples:
         parts = sample.path.with_suffix("").parts[1:]
-        for name in (sample.name, *("/".join(parts[start:]) for start in range(len(parts)))):
-            for suffix in dict.fromkeys((".png", RAW, sample.path.suffix, ".jpg")):
-                if ".." not in name.split("/") and (path := folder / f"{name}{suffix}").is_file():
-                    return path
-        raise InputError(
-            f"{folder} has no copy of {sample.name}. Write it with `physaug-detect corrupt`, "
-            "or choose other corruptions and severities."
+        ends = (sample.name, *("/".join(parts[start:]) for start in range(len(parts))))
+        if not (path := next(filter(None, map(named.get, ends)), None)):
+            raise InputError(f"{folder} has no copy of {sample.name}. {_ADVICE}")
+        if (other := owners.setdefault(path, sample)) is not sample:
+            raise InputError(f"{path} could be the copy of {other.path} or of {sample.path}")
+    return {sample: replace(sample, path=path) for path, sample in owners.items()}
+
+
+def _likeness(sample: Sample, copy: Sample) -> float:
+    """The correlation of their thumbnails' edges."""
+    edges = []
+    for each in (sample, copy):
+        small = 1.0 * np.asarray(
+            Image.fromarray(read_sample(each)).resize((24, 24), Image.Resampling.BOX)
         )
+        steps = np.hstack([np.diff(small, axis=axis).ravel() for axis in (0, 1)])
+        edges.append(np.sign(steps) * np.sqrt(abs(steps)))
+    return np.corrcoef(edges)[0, 1] if np.ptp(edges, axis=1).all() else 1

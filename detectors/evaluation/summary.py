@@ -1,7 +1,5 @@
 """The means over test conditions that the papers report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +7,16 @@ from detectors.evaluation.corruptions import COMMON, SEVERITIES, TUNING
 from detectors.evaluation.metrics import Scores, mean_scores
 
 Report = dict[str, Any]
+
+MEASURES = {
+    "clean": "clean",
+    "domain_mpc": "mPC over domains",
+    "water_seen": "seen water types",
+    "water_1_to_7": "water types 1 to 7",
+    "water_8": "water type 8",
+    "corruption_mpc": "mPC",
+    "tuning_mpc": "tuning mPC",
+}
 
 
 def below(scores: dict[str, Scores], prefix: str) -> dict[str, Scores]:

@@ -1,13 +1,11 @@
 """Scores and reports as tables: aligned for a terminal, and long for a spreadsheet."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from detectors.evaluation.metrics import METRICS, Scores
 from detectors.evaluation.summary import Report, below, corruption_grid, mpc_title, water_title
-from detectors.report.tables import align
+from detectors.report.tables import align, percent
 from physaug_cuda.io import printable
 
 TITLES = {
@@ -20,10 +18,6 @@ TITLES = {
     "voc07_ap50": "VOC07 AP50",
     "voc_ap50": "VOC AP50",
 }
-
-
-def percent(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:.1f}"
 
 
 def _metric_table(title: str, rows: Iterable[tuple[str, Scores]]) -> str:
@@ -54,7 +48,13 @@ def format_report(report: Report) -> str:
         body = ([name, *map(percent, values)] for name, values in grid.items())
         parts.append(align([[f"{title} by severity", *severities, "mean"], *body]))
     parts.append(align([["Summary", title], *_summary_rows(report)]))
-    return "\n\n".join([*parts, *map(printable, report["notes"])])
+    files = [f"Wrote {report['files']['json']}, and .csv and .png beside it."]
+    files += [f"The slow corruptions are cached in {report['cache']}"] if report["cache"] else []
+    return "\n\n".join([*parts, *map(printable, report_notes(report) + files)])
+
+
+def report_notes(report: Report) -> list[str]:
+    return report["notes"] + [f"In the data: {x}" for x in report.get("problems", [])]
 
 
 def _water_means(report: Report) -> list[tuple[str, str]]:

@@ -1,29 +1,46 @@
-"""Marks a folder as one command's output, so that no other files are replaced or mixed in."""
-
-from __future__ import annotations
+"""Keeps an output folder to one job, so that no other files are replaced or mixed in."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from detectors.files.text import write_json
-from physaug_cuda.io import PARTIAL, InputError
+from physaug_cuda.io import PARTIAL, InputError, require_writable
 
-CLAIM = ".physaug-detect"
+CLAIM, LOCK = ".physaug-detect", ".lock"
 
 
-def claim(out: Path, settings: dict[str, Any]) -> None:
-    """Makes sure that `out` is empty, or was begun with the same settings, which are JSON data."""
-    settings = json.loads(json.dumps(settings))
+@contextmanager
+def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    require_writable(folder)
     try:
-        if earlier := read_claim(out):
-            _check_claim(out, earlier, settings)
-        elif out.exists() and any(not path.name.startswith(PARTIAL) for path in out.iterdir()):
-            raise InputError(f"{out} holds other files. Choose a new or empty folder.")
-        else:
-            write_json(out / CLAIM, settings)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}") from None
+        held = FileLock(folder / LOCK, timeout=-1 if wait else 0).acquire()
+    except Timeout:
+        raise InputError(f"another process is writing to {folder}") from None
+    with held:
+        yield
+
+
+@contextmanager
+def claimed(out: Path, settings: dict[str, Any], *, wait: bool = False) -> Iterator[None]:
+    """`out` must be empty, or have been begun with the same settings, which are JSON data."""
+    names = (path.name for path in out.glob("*"))
+    if not all(x.startswith((PARTIAL, LOCK)) for x in names) and not read_claim(out):
+        raise InputError(f"{out} holds other files. Choose a new or empty folder.")
+    with locked(out, wait=wait):
+        settings = json.loads(json.dumps(settings))
+        earlier = read_claim(out) or settings
+        for key in settings | earlier:
+            if (old := earlier.get(key)) != (new := settings.get(key)):
+                raise InputError(
+                    f"{out} was written with {key} {old!r}, not {new!r}. Give another."
+                )
+        write_json(out / CLAIM, settings)
+        yield
 
 
 def read_claim(folder: Path) -> dict[str, Any]:
@@ -32,12 +49,3 @@ def read_claim(folder: Path) -> dict[str, Any]:
         return dict(json.loads((folder / CLAIM).read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
-
-
-def _check_claim(out: Path, earlier: dict[str, Any], settings: dict[str, Any]) -> None:
-    for key in settings | earlier:
-        if earlier.get(key) != settings.get(key):
-            raise InputError(
-                f"{out} was written with {key} {earlier.get(key)!r}, not {settings.get(key)!r}. "
-                "Choose another folder."
-            )

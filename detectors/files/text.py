@@ -1,7 +1,5 @@
 """Reads text within limits, and writes text, JSON and CSV."""
 
-from __future__ import annotations
-
 import csv
 import json
 import stat

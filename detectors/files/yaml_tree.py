@@ -1,11 +1,9 @@
 """Reads a YAML file within limits, in one pass, and keeps the line of every key."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -16,47 +14,52 @@ MAX_YAML_BYTES = 1 * MIB
 MAX_YAML_DEPTH = 20
 
 
-class Node(NamedTuple):
-    content: yaml.Node
-    path: Path
-    line: int  # of its key
-
-    def error(self, message: object) -> InputError:
-        return InputError(f"{self.path}:{self.line}: {message}")
-
-    @property
-    def is_mapping(self) -> bool:
-        return isinstance(self.content, yaml.MappingNode)
-
-    def text(self) -> str:
-        """As it is written, as a key would be."""
-        if not isinstance(self.content, yaml.ScalarNode) or not self.content.value:
-            raise self.error("expected a name here")
-        return self.content.value
-
-    def value(self) -> Any:
-        try:
-            return yaml.constructor.SafeConstructor().construct_document(self.content)
-        except (yaml.YAMLError, ValueError, OverflowError) as error:
-            raise self.error(f"cannot read this value: {str(error).splitlines()[0]}") from None
-
-    def entries(self) -> dict[str, Node]:
-        """Keys stay text, so that `no` or `007` can be a name. A key with no value has none."""
-        if not self.is_mapping and self.value() is not None:
-            raise self.error("expected `name: value` entries here")
-        found: dict[str, Node] = {}
-        for key, content in self.content.value if self.is_mapping else ():
-            node = Node(content, self.path, key.start_mark.line + 1)
-            if not isinstance(key, yaml.ScalarNode):
-                raise node.error("a key must be a name")
-            if found.setdefault(key.value, node) is not node:
-                raise node.error(f"{key.value} is given twice")
-        return found
-
-
-def read_tree(path: Path) -> Node:
+class Document:
     """Settings that a person wrote, which have no use for tags or aliases."""
-    return Node(_compose(path, _PlainLoader), path, 1)
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.nodes: dict[str, tuple[int, yaml.Node]] = {}  # by dotted name, each with its line
+        self.values: dict[str, Any] = self._read(_compose(path, _PlainLoader), "")
+
+    def error(self, name: str, message: object) -> InputError:
+        """At the line of this dotted name, or of as much of it as the file has."""
+        while name and name not in self.nodes:
+            name = name.rpartition(".")[0]
+        return InputError(f"{self.path}:{self.nodes[name][0] if name else 1}: {message}")
+
+    @contextmanager
+    def at(self, prefix: str = "") -> Iterator[None]:
+        """Gives an error the line of its setting, whose name follows `prefix`."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(prefix + getattr(error, "setting", ""), error) from None
+
+    def _read(self, node: yaml.Node, prefix: str) -> Any:
+        """Keys stay text, so that `no` or `007` can be a name."""
+        if not isinstance(node, yaml.MappingNode):
+            try:
+                return yaml.constructor.SafeConstructor().construct_document(node)
+            except (yaml.YAMLError, ValueError, OverflowError) as error:
+                cause = str(error).splitlines()[0]
+                raise self.error(prefix, f"cannot read this value: {cause}") from None
+        values = {}
+        for key, content in node.value:
+            name = f"{prefix}{key.value}"
+            is_new, self.nodes[name] = name not in self.nodes, (key.start_mark.line + 1, content)
+            if not is_new:
+                raise self.error(name, f"{name} is given twice")
+            values[str(key.value)] = self._read(content, f"{name}.")
+        return values
+
+
+def read_value(text: str) -> Any:
+    """An option's."""
+    try:
+        return yaml.load(text, _PlainLoader)
+    except (yaml.YAMLError, ValueError, OverflowError):
+        return text  # which is then refused under the option's name
 
 
 def read_as_text(path: Path) -> dict[str, Entry]:
@@ -70,7 +73,7 @@ def read_as_text(path: Path) -> dict[str, Entry]:
     }
 
 
-def _compose(path: Path, loader: type[_Loader]) -> yaml.MappingNode:
+def _compose(path: Path, loader: type[yaml.SafeLoader]) -> yaml.MappingNode:
     with _explained(path):
         top = yaml.compose(read_text(file_within(path, MAX_YAML_BYTES)), loader)
     if not isinstance(top, yaml.MappingNode):

@@ -1,7 +1,6 @@
 """Exports a YOLO as a program that runs with torch alone."""
 
-from __future__ import annotations
-
+import io
 import json
 import zipfile
 from dataclasses import asdict
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from detectors.config.checks import LARGEST_SIDE
+from detectors.config import LARGEST_SIDE
 from detectors.inference.pipeline import SIZE_STEP
 from detectors.inference.predictor import Predictor
 from detectors.models.yolo.model import Yolo
@@ -27,8 +26,8 @@ class _Deployed(nn.Module):
     def __init__(self, model: Yolo) -> None:
         super().__init__()
         self.model, model.domain_classifier = model, None
-        self.register_buffer("mean", torch.tensor(model.mean)[:, None, None])
-        self.register_buffer("std", torch.tensor(model.std)[:, None, None])
+        self.register_buffer("mean", torch.tensor(model.backbone.mean)[:, None, None])
+        self.register_buffer("std", torch.tensor(model.backbone.std)[:, None, None])
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         return self.model.candidates((images - self.mean) / self.std)
@@ -53,9 +52,15 @@ def export(run: str | Path, out: str | Path | None = None, checkpoint: str = "la
     deployed = _Deployed(model).to(memory_format=torch.contiguous_format).eval()
     example = torch.rand(2, 3, 3 * SIZE_STEP, 5 * SIZE_STEP)
     program = torch.export.export(deployed, (example,), dynamic_shapes=[{0: Dim.AUTO, **shape}])
-    about = {"classes": predictor.classes, "padding": model.mean, **asdict(predictor.config.input)}
+    about = {
+        "classes": predictor.classes,
+        "padding": model.backbone.mean,
+        **asdict(predictor.config.input),
+    }
+    # Its own writer aborts the process on a full disk.
+    torch.export.save(program, buffer := io.BytesIO(), extra_files={ABOUT: json.dumps(about)})
     with atomically(path) as partial:
-        torch.export.save(program, partial, extra_files={ABOUT: json.dumps(about)})
+        partial.write_bytes(buffer.getbuffer())
     return path
 
 

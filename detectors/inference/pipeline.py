@@ -1,17 +1,14 @@
 """From pixels to a detector's input. Training, testing and explaining all come through here."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
-from detectors.config.schema import InputConfig
+from detectors.config import InputConfig
 from detectors.data.records import Pixels, Size
 from detectors.models.detector import Detector
-from physaug_cuda import BatchPhysAug
 
 SIZE_STEP = 32
 
@@ -36,10 +33,8 @@ def rescale_boxes(boxes: Tensor, old: Size, new: Size) -> Tensor:
     return boxes * boxes.new_tensor([new[1] / old[1], new[0] / old[0]] * 2)
 
 
-def batcher(model: Detector, config: InputConfig, **physaug: Any) -> BatchPhysAug:
-    """Normalises and pads a list of images in one pass. Given PhysAug's settings, augments too."""
+def batch_format(model: Detector, config: InputConfig) -> dict[str, Any]:
+    """`BatchPhysAug`'s arguments for normalising and padding this model's input."""
     step = config.long_side if config.square else SIZE_STEP
-    module = BatchPhysAug(
-        mean=model.mean, std=model.std, size_divisible=step, channels_last=True, **physaug
-    )
-    return module.train(bool(physaug))
+    mean, std = model.backbone.mean, model.backbone.std
+    return {"mean": mean, "std": std, "size_divisible": step, "channels_last": True}

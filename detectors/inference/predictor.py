@@ -1,7 +1,5 @@
 """Runs a trained detector on images, and gives boxes in their own coordinates."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import defaultdict
 from collections.abc import Generator, Sequence
@@ -16,8 +14,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from detectors.config.loading import config_from
-from detectors.config.schema import Config, InputConfig
+from detectors.config import Config, InputConfig
 from detectors.data.images import read_image, read_sample
 from detectors.data.loading import load_batches
 from detectors.data.records import Detections, Pixels, Reader, Sample, Size
@@ -55,17 +52,16 @@ class Predictor:
         checkpoint: str = "last",
         device: str = "auto",
         workers: int | None = None,
-    ) -> Predictor:
+    ) -> "Predictor":
         """`run` is a run's folder, whose `last` or `best` checkpoint is read, or a checkpoint."""
         path, target = find_checkpoint(run, checkpoint), choose_device(device)
         saved = read_checkpoint(path)
         try:
-            config = config_from(saved["config"])
-            model = restore_detector(config, len(saved["classes"]), saved["model"])
+            model = restore_detector(saved)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         model.to(target, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-        return cls(model, config, saved["classes"], saved["category_ids"], path, workers)
+        return cls(model, saved.config, saved.classes, saved.category_ids, path, workers)
 
     @property
     def device(self) -> torch.device:
@@ -116,7 +112,7 @@ class Predictor:
 
     @cached_property
     def _batcher(self) -> BatchPhysAug:
-        return pipeline.batcher(self.model, self.config.input)
+        return BatchPhysAug(**pipeline.batch_format(self.model, self.config.input)).eval()
 
     def _batches(self, samples: Sequence[Sample]) -> list[list[int]]:
         """Of one size each, so that an image's padding does not depend on its neighbours."""

@@ -1,7 +1,5 @@
 """Where a detector looks: heatmaps of its backbone, and SmoothGrad for one detection."""
 
-from __future__ import annotations
-
 import torch
 from matplotlib import colormaps
 from torch import Tensor
@@ -10,7 +8,7 @@ from torch.nn import functional as F
 from detectors.data.records import Detections, Pixels, Size
 from detectors.inference.predictor import Predictor, scaled
 from detectors.models.detector import Detector
-from detectors.report.boxes import draw_boxes
+from detectors.report.pictures import draw_boxes
 from physaug_cuda.io import InputError
 
 _BRIGHTEST = 0.995  # a few extreme pixels would leave the rest of a map dark
@@ -34,7 +32,7 @@ def smoothgrad(
     `noise` is a standard deviation, as a share of the range from black to white.
     """
     generator, total = torch.Generator().manual_seed(0), torch.zeros_like(image)
-    spread = noise / torch.tensor(model.std)[:, None, None]
+    spread = noise / torch.tensor(model.backbone.std)[:, None, None]
     for _ in range(samples):
         noisy = image.clone()
         grain = spread * torch.randn(3, *size, generator=generator)

@@ -1,8 +1,7 @@
 """timm's models as feature extractors: loading their weights, and freezing parts of them."""
 
-from __future__ import annotations
-
 import logging
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from detectors.config.schema import BackboneConfig
+from detectors.config import BackboneConfig
 from detectors.models import darknet
 from detectors.models.weights import read_tensors, require_tensors
 from physaug_cuda.io import InputError
@@ -24,6 +23,8 @@ logging.getLogger("timm.models._builder").addFilter(lambda x: "Unexpected keys" 
 
 class TimmBackbone(nn.Module):
     """Gives one map for each of `strides`. `dilated` keeps the last stage at stride 16."""
+
+    norm_eps: float | None = None
 
     def __init__(
         self, config: BackboneConfig, strides: Sequence[int], *, load: bool, dilated: bool = False
@@ -43,29 +44,40 @@ class TimmBackbone(nn.Module):
                 f"backbone {config.name} has maps at strides {reductions}, "
                 f"but this detector needs {list(strides)}"
             )
+        self.strides = strides
         self._chosen = [last_at[stride] for stride in strides]
         self._channels_at_end = getattr(self.body, "output_fmt", "NCHW") == "NHWC"
         self.channels: list[int] = [channels[index] for index in self._chosen]
         self.mean: tuple[float, ...] = tuple(self.body.pretrained_cfg["mean"])
         self.std: tuple[float, ...] = tuple(self.body.pretrained_cfg["std"])
 
-        norms = [x for x in self.body.modules() if isinstance(x, nn.BatchNorm2d)]
-        stages = _first_stages(self.body, config.frozen_stages)
-        self._always_in_eval = [*stages, *(norms if config.frozen_norm != "nothing" else [])]
-        for module in [*stages, *(norms if config.frozen_norm == "all" else [])]:
-            module.requires_grad_(False)
-        if load:
-            self._try_out(config.name)
-
-    def _try_out(self, name: str) -> None:
-        try:
-            with torch.no_grad():
-                self.eval()(torch.zeros(1, 3, 64, 96))
-        except (AssertionError, RuntimeError) as error:
-            raise InputError(f"backbone {name} does not take images of any size: {error}") from None
+        self._norms = [x for x in self.body.modules() if isinstance(x, nn.BatchNorm2d)]
+        behind, before = list(map(_parameters_behind, self._try_out(config.name))), set[Any]()
+        for reduction, own in zip(reductions, behind, strict=True):
+            # HRNet's fine maps come from its very end, and are no stage on the way to the last.
+            if 0 <= config.frozen_stages >= math.log2(reduction) - 1 and own <= behind[-1]:
+                before = own
+        stages = [x for x in self.body.modules() if before >= {*x.parameters()} != set()]
+        self.unused = {*self.body.parameters()}.difference(*(behind[at] for at in self._chosen))
+        self._always_in_eval = [*stages, *(self._norms if config.frozen_norm != "nothing" else [])]
+        for part in [*before, *(self._norms if config.frozen_norm == "all" else [])]:
+            part.requires_grad_(False)
         self.train()
 
-    def train(self, mode: bool = True) -> TimmBackbone:
+    def _try_out(self, name: str) -> list[Tensor]:
+        try:
+            with torch.enable_grad():
+                return self.body.eval()(torch.zeros(1, 3, 64, 96))
+        except (AssertionError, RuntimeError) as error:
+            raise InputError(f"backbone {name} does not take images of any size: {error}") from None
+
+    def set_norm_eps(self, eps: float | None) -> None:
+        """For weights that were trained with another than timm's. Batch statistics keep timm's."""
+        self.norm_eps = eps
+        for norm in {*self._norms} & {*self._always_in_eval}:
+            norm.eps = eps or norm.eps
+
+    def train(self, mode: bool = True) -> "TimmBackbone":
         super().train(mode)
         for module in self._always_in_eval:
             module.eval()
@@ -75,6 +87,16 @@ class TimmBackbone(nn.Module):
         maps = self.body(images)
         chosen = [maps[index] for index in self._chosen]
         return [x.permute(0, 3, 1, 2) for x in chosen] if self._channels_at_end else chosen
+
+
+def _parameters_behind(features: Tensor) -> set[nn.Parameter]:
+    """Those that a map depends on. timm's names for its stages often name no module."""
+    waiting, seen = [features.grad_fn], set[Any]()
+    while waiting:
+        if (node := waiting.pop()) and node not in seen:
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+    return {node.variable for node in seen if hasattr(node, "variable")}
 
 
 def _create(name: str, weights: str, options: dict[str, Any]) -> Any:
@@ -110,19 +132,3 @@ def _create_darknet(name: str, weights: str, options: dict[str, Any]) -> Any:
     if weights != "random":
         darknet.load_backbone(body, Path(weights))
     return body
-
-
-def _first_stages(body: Any, stages: int) -> list[nn.Module]:
-    """The modules that run up to the map at stride 2 (the stem), 4 (stage 1), 8 and so on."""
-    if stages < 0:
-        return []
-    info = body.feature_info
-    ends = [x["module"] for x in info.info if x["reduction"] <= 2 << stages]
-    if not ends:
-        return []
-    modules = dict(body.named_modules())
-    # timm flattens some containers, and then joins their names with an underscore.
-    end = modules.get(ends[-1]) or modules[ends[-1].replace(".", "_")]
-    order = list(modules.values())
-    before = set(order[: order.index(end)]) | set(end.modules())
-    return [module for module in order if before.issuperset(module.modules())]

@@ -1,15 +1,14 @@
 """Makes the detector that a config describes, and gives a new one its starting weights."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights, fasterrcnn_resnet50_fpn
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.models import darknet
+from detectors.models.checkpoint import Checkpoint, read_checkpoint
 from detectors.models.detector import Detector
 from detectors.models.faster_rcnn import FasterRcnn
 from detectors.models.weights import read_plain, require_tensors, tensors_in
@@ -18,14 +17,16 @@ from detectors.models.yolo.model import Yolo
 from physaug_cuda.io import InputError
 
 _MODELS: dict[str, type[FasterRcnn | Yolo]] = {"faster-rcnn": FasterRcnn, "yolo": Yolo}
+_COCO_EPS = 1e-30  # torchvision's is 0 for these weights, which torch 2.10 refuses
 
 
-def restore_detector(config: Config, classes: int, tensors: dict[str, Tensor]) -> Detector:
+def restore_detector(saved: Checkpoint) -> Detector:
     """Needs none of the files or downloads that the run started from."""
     with torch.random.fork_rng(devices=[]):
-        model = _MODELS[config.model](config, classes, load=False)
-    require_tensors(model.state_dict(), tensors, "the checkpoint")
-    model.load_state_dict(tensors, strict=False)
+        model = _MODELS[saved.config.model](saved.config, len(saved.classes), load=False)
+    require_tensors(model.state_dict(), saved.model, "the checkpoint")
+    model.load_state_dict(saved.model, strict=False)
+    model.backbone.set_norm_eps(saved.norm_eps)
     return model
 
 
@@ -39,10 +40,14 @@ def new_detector(config: Config, classes: list[str], box_sizes: Tensor) -> Detec
     path = Path(config.weights)
     if config.weights == "coco":
         _start_from(model, _download_coco(), "torchvision's COCO detector", same_classes=False)
+        model.backbone.set_norm_eps(_COCO_EPS)
     elif path.suffix.lower() in (".pt", ".pth", ".safetensors"):
         saved = read_plain(path)
         tensors = _from_torchvision(tensors_in(saved, path))
         _start_from(model, tensors, str(path), saved.get("classes") == classes)
+        is_coco = "rpn.head.conv.weight" in saved  # only the published file has this old name
+        eps = read_checkpoint(path).norm_eps if "norm_eps" in saved else None
+        model.backbone.set_norm_eps(_COCO_EPS if is_coco else eps)
     elif isinstance(model, Yolo) and config.backbone.name == darknet.NAME:
         darknet.load_detector(model.backbone, model.heads, path)
     else:

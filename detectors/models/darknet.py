@@ -1,7 +1,5 @@
 """Darknet's weight files: a header, then the floats of each convolution in the order they run."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What the trainer, the evaluator and the analyses ask of a detector."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +7,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from detectors.data.records import Size
+from detectors.models.backbones import TimmBackbone
 
 
 @dataclass
@@ -30,8 +29,7 @@ class Found(NamedTuple):
 
 
 class Detector(nn.Module, ABC):
-    mean: tuple[float, ...]  # of the input, on the 0..1 scale
-    std: tuple[float, ...]
+    backbone: TimmBackbone  # which also has the input's mean and std
     class_layers: tuple[str, ...]  # how the names begin of tensors that depend on the classes
 
     @abstractmethod
@@ -43,9 +41,9 @@ class Detector(nn.Module, ABC):
         """After NMS, and clipped to `sizes`."""
 
     @abstractmethod
-    def features(self, images: Tensor) -> dict[int, Tensor]:
-        """The backbone's maps by their stride."""
-
-    @abstractmethod
     def confidence(self, images: Tensor, size: Size, box: Tensor, label: int) -> Tensor:
         """[N]: the log of its score, in each image, for this class at this box. Differentiable."""
+
+    def features(self, images: Tensor) -> dict[int, Tensor]:
+        """The backbone's maps by their stride."""
+        return dict(zip(self.backbone.strides, self.backbone(images), strict=True))

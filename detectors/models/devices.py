@@ -1,7 +1,5 @@
 """Chooses the device that a model runs on."""
 
-from __future__ import annotations
-
 import re
 
 import torch

@@ -4,8 +4,6 @@ It is put together from torchvision's parts and leaves out their transform, beca
 arrives normalised and padded, with each image's true size beside it.
 """
 
-from __future__ import annotations
-
 from collections import OrderedDict
 
 import torch
@@ -19,7 +17,7 @@ from torchvision.models.detection.rpn import RegionProposalNetwork, RPNHead
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.data.records import Size
 from detectors.models.backbones import TimmBackbone
 from detectors.models.detector import Batch, Detector, Found
@@ -34,14 +32,13 @@ class FasterRcnn(Detector):
     def __init__(self, config: Config, classes: int, *, load: bool) -> None:
         super().__init__()
         own, dilated = config.faster_rcnn, config.faster_rcnn.neck == "dc5"
-        self.strides = [16] if dilated else [s for s in (4, 8, 16, 32) if s >= own.first_stride]
-        self.backbone = TimmBackbone(config.backbone, self.strides, load=load, dilated=dilated)
-        self.mean, self.std = self.backbone.mean, self.backbone.std
+        strides = [16] if dilated else [s for s in (4, 8, 16, 32) if s >= own.first_stride]
+        self.backbone = TimmBackbone(config.backbone, strides, load=load, dilated=dilated)
         self.box_beta = own.box_beta
         if dilated:
-            self.fpn, channels, levels = None, self.backbone.channels[0], self.strides
+            self.fpn, channels, levels = None, self.backbone.channels[0], strides
         else:
-            channels, levels = own.channels, [*self.strides, 64]
+            channels, levels = own.channels, [*strides, 64]
             self.fpn = FeaturePyramidNetwork(self.backbone.channels, channels, LastLevelMaxPool())
 
         sizes = tuple(tuple(scale * stride for scale in own.anchor_scales) for stride in levels)
@@ -58,7 +55,7 @@ class FasterRcnn(Detector):
         )
         self.rpn.beta = own.rpn_beta
         self.roi_heads = RoIHeads(
-            MultiScaleRoIAlign(list(map(str, self.strides)), _POOLED, sampling_ratio=2),
+            MultiScaleRoIAlign(list(map(str, strides)), _POOLED, sampling_ratio=2),
             TwoMLPHead(channels * _POOLED**2, own.head_width),
             FastRCNNPredictor(own.head_width, classes + 1),
             fg_iou_thresh=0.5,
@@ -96,9 +93,6 @@ class FasterRcnn(Detector):
         logits, deltas = self._classify(images, maps, proposals)
         found = self.roi_heads.postprocess_detections(logits, deltas, proposals, sizes)
         return [Found(box, score, label - 1) for box, score, label in zip(*found, strict=True)]
-
-    def features(self, images: Tensor) -> dict[int, Tensor]:
-        return dict(zip(self.strides, self.backbone(images), strict=True))
 
     def confidence(self, images: Tensor, size: Size, box: Tensor, label: int) -> Tensor:
         logits, _ = self._classify(images, self._pyramid(images), [box[None]] * len(images))

@@ -1,7 +1,5 @@
 """Reads tensors from files without running any code that they hold."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,24 +1,26 @@
-"""Saves figures, and lays pictures out side by side."""
-
-from __future__ import annotations
+"""Draws boxes on pictures, lays them out side by side, and saves them and figures."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from detectors.data.records import Pixels
+from detectors.data.records import Detections, Pixels
 from physaug_cuda.io import InputError, atomically, printable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _SOFTWARE = "physaug-detect"
 _PAPER, _INK = (24, 26, 30), (235, 235, 235)
+# Light enough for black text, and apart from one another on water and asphalt.
+_COLOURS = (
+    *("#ffd60a", "#ff7b9c", "#5ef2c4", "#ff9f43", "#8ecbff"),
+    *("#d0a3ff", "#b5f23d", "#ffffff", "#ff6b57", "#d9b38c"),
+)
 
 
 def save_figure(figure: Figure, path: Path) -> None:
@@ -27,8 +29,9 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 
 def save_picture(image: Image.Image, path: Path) -> None:
+    (about := PngInfo()).add_text("Software", _SOFTWARE)
     with atomically(path) as partial:
-        image.save(partial, quality=92)
+        image.save(partial, quality=92, pnginfo=about)
 
 
 def check_sheet_path(path: Path) -> None:
@@ -42,18 +45,9 @@ def check_sheet_path(path: Path) -> None:
         raise InputError(f"{path} exists, and is not an earlier sheet. Give another --out.")
 
 
-def save_sheet(sheet: Image.Image, path: Path) -> None:
-    about = PngInfo()
-    about.add_text("Software", _SOFTWARE)
-    with atomically(path) as partial:
-        sheet.save(partial, pnginfo=about)
-
-
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont:
     """matplotlib's own font, which has more scripts than Pillow's."""
-    from matplotlib.font_manager import findfont
-
     return ImageFont.truetype(findfont("DejaVu Sans"), size)
 
 
@@ -75,3 +69,21 @@ def contact_sheet(rows: Sequence[Sequence[tuple[str, Pixels]]]) -> Image.Image:
             sheet.paste(cell, (gap + column * (width + gap), top))
         top += height
     return sheet
+
+
+def draw_boxes(
+    pixels: Pixels, found: Detections, classes: Sequence[str], min_score: float = 0.0
+) -> Pixels:
+    image = Image.fromarray(pixels)
+    pen, size = ImageDraw.Draw(image), max(10, max(image.size) // 60)
+    shown = [index for index in np.argsort(found.scores) if found.scores[index] >= min_score]
+    for index in shown:  # the surest last, and so on top
+        box, label = found.boxes[index].tolist(), found.labels[index]
+        colour = _COLOURS[label % len(_COLOURS)]
+        pen.rectangle(box, outline=colour, width=max(2, size // 8))
+        text = f"{printable(classes[label])[:40]} {found.scores[index]:.2f}"
+        width, height = font(size).getlength(text) + 2, size + 2
+        x, y = max(0, min(box[0], image.width - width)), max(0, box[1] - height)
+        pen.rectangle((x, y, x + width, y + height), colour)
+        pen.text((x + 1, y), text, "black", font(size))
+    return np.array(image)

@@ -1,25 +1,24 @@
-"""Aligns a table for a terminal."""
+"""Tables for a terminal and for Markdown."""
 
-from __future__ import annotations
-
-import unicodedata
+import re
 from collections.abc import Sequence
+
+from tabulate import tabulate
 
 from physaug_cuda.io import printable
 
 
-def align(rows: Sequence[Sequence[str]]) -> str:
-    """A header, a rule and the rest. Names go to the left, and the other columns to the right."""
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        numbers = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
-        lines.append("  ".join([row[0] + gaps[0], *numbers]))
-    return "\n".join(lines)
+def align(rows: Sequence[Sequence[str]], style: str = "simple") -> str:
+    """The first row is the header. Names go to the left, and the other columns to the right."""
+    header, *body = ([*map(literal if style == "pipe" else printable, row)] for row in rows)
+    sides = ["left", *["right"] * (len(header) - 1)] if body else None
+    return tabulate(body, header, style, disable_numparse=True, colalign=sides)
 
 
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
-    return len(text) + wide - sum(unicodedata.category(char) == "Mn" for char in text)
+def literal(text: str) -> str:
+    """A name must not become markup. An underscore inside a word is none."""
+    return re.sub(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{100 * value:.1f}"

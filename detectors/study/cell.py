@@ -1,51 +1,36 @@
 """Trains and tests one cell, with its output in its own log."""
 
-from __future__ import annotations
-
 import time
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import asdict
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import timm
 import torch
-import torchvision
 
-import physaug_cuda
-from detectors.config.loading import as_plain
 from detectors.evaluation.conditions import gather
 from detectors.evaluation.corruptions import LIBRARY
 from detectors.evaluation.scope import Scope
 from detectors.evaluation.scorer import Scorer
-from detectors.evaluation.summary import summarise
+from detectors.evaluation.summary import MEASURES, summarise
 from detectors.inference.predictor import Predictor
-from detectors.study.measures import MEASURES
+from detectors.study.checks import describe_data, describe_files
 from detectors.study.plan import Cell
-from detectors.study.results import Folder, Result, write_result
+from detectors.study.results import Result, write_result
 from detectors.training import inputs, run_folder
-from detectors.training.trainer import train
+from detectors.training.trainer import train_on
 from physaug_cuda.io import InputError
 
-_VERSIONS = {x.__name__: str(x.__version__) for x in (physaug_cuda, torch, torchvision, timm)}
+_LIBRARIES = ("physaug_cuda", "torch", "torchvision", "timm")
 
 
-class Job(NamedTuple):
-    cell: Cell
-    scope: Scope
-    folder: Folder
-    stored: Path | None  # the corrupted copies
-    data: dict[str, Any]
-
-
-def run_job(job: Job) -> str | None:
+def run_cell(scope: Scope, out: Path, stored: Path | None, cell: Cell) -> str | None:
     """Writes the cell's result, or returns why it could not."""
-    path = job.folder.log(job.cell)
-    log = path.open("a", buffering=1, encoding="utf-8", errors="backslashreplace")
+    log = open(out / "logs" / f"{cell.name}.log", "a", 1, "utf-8", "backslashreplace")  # noqa: SIM115
     with log, redirect_stdout(log), redirect_stderr(log):
         try:
-            write_result(job.folder.result(job.cell), _measure(job))
+            write_result(cell.result(out), _measure(cell, scope, cell.run(out), stored))
         except Exception as error:  # whatever it was, the other cells go on
             traceback.print_exc()
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
@@ -53,28 +38,29 @@ def run_job(job: Job) -> str | None:
     return None
 
 
-def _measure(job: Job) -> Result:
-    run, machine = job.folder.run(job.cell), job.cell.config.machine
+def _measure(cell: Cell, scope: Scope, run: Path, stored: Path | None) -> Result:
     resumed, start = (run / run_folder.LAST).exists(), time.monotonic()
-    train(job.cell.config, run)
+    config, dataset = inputs.resolve(cell.config)
+    data, files = describe_data(config, dataset, stored), describe_files(cell.config)
+    train_on(config, dataset, run)
     trained = time.monotonic()
 
-    config, dataset = inputs.resolve(job.cell.config)
-    predictor = Predictor.load(run, "last", machine.device, machine.workers)
-    scorer = Scorer(predictor, dataset.classes, job.scope.min_score, run / "evaluation/conditions")
-    conditions = gather(job.scope, dataset, str(config.eval.split), config.water, job.stored)
-    scores, metric = scorer.score(conditions), config.eval.metric
-    summary = summarise(scores, metric, config.water.seen_types)["summary"]
+    predictor = Predictor.load(run, "last", config.machine.device, config.machine.workers)
+    scorer = Scorer(predictor, dataset.classes, scope.min_score, run / "evaluation/conditions")
+    scores = scorer.score(list(gather(scope, dataset, data.split, config.water, stored)))
+    summary = summarise(scores, config.eval.metric, config.water.seen_types)["summary"]
     return Result(
-        config=as_plain(job.cell.config) | {"data": None},
-        test=asdict(job.scope),
-        data=job.data,
+        config=replace(cell.config, data=None),
+        test=scope,
+        data=data,
         summary={name: _rounded(summary[name]) for name in MEASURES if name in summary},
-        conditions={name: _rounded(row[metric]) for name, row in scores.items()},
+        conditions={name: _rounded(row[config.eval.metric]) for name, row in scores.items()},
         seconds={"train": round(trained - start, 1), "test": round(time.monotonic() - trained, 1)},
         resumed=resumed,
         device=_device_name(predictor.device),
-        versions=_VERSIONS | {"imagecorruptions": LIBRARY},
+        versions={name: version(name) for name in _LIBRARIES} | {"imagecorruptions": LIBRARY},
+        files=files,
+        problems=dataset.problem_summary(),
     )
 
 

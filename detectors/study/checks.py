@@ -1,17 +1,14 @@
 """Finds before the first run what would stop a later one, or spoil the comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
+from detectors.config import Config
 from detectors.config.loading import differences, load_config
-from detectors.config.schema import Config
-from detectors.data import urpc
+from detectors.data import content, urpc
 from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
 from detectors.evaluation.conditions import gather
@@ -21,48 +18,60 @@ from detectors.models.build import new_detector
 from detectors.models.devices import choose_device
 from detectors.study.plan import Cell, Study
 from detectors.study.report import PLOTS, TABLES
-from detectors.study.results import Folder, read_result
+from detectors.study.results import Data, read_result
 from detectors.training import inputs, run_folder
 from detectors.training.examples import Examples
-from physaug_cuda.io import InputError
+from physaug_cuda.io import InputError, walk
 
 
-def describe_data(config: Config, dataset: Dataset, stored: Path | None) -> dict[str, Any]:
-    """What results must share to be compared, wherever the files lie. `config` is resolved."""
-    split = str(config.eval.split)
-    used = [config.train.split, split, *dataset.domains, *sorted(urpc.TYPES)]
-    return {
-        "split": split,
-        "images": len(dataset.split(split)),
-        "fingerprint": inputs.fingerprint(
-            dataset.classes, *(dataset.splits.get(name, []) for name in used)
-        )[:32],
-        "foreign_corruptions": bool(stored and "imagecorruptions" not in read_claim(stored)),
-    }
+def describe_data(config: Config, dataset: Dataset, stored: Path | None) -> Data:
+    """`config` is resolved."""
+    split, used = str(config.eval.split), _used(config, dataset)
+    return Data(
+        split,
+        len(dataset.split(split)),
+        content.outline(dataset.classes, used)[:32],
+        bool(stored and "imagecorruptions" not in read_claim(stored)),
+        content.digest(dataset.classes, content.samples_digest(used)),
+    )
 
 
-def check_free(study: Study, folder: Folder) -> None:
+def _used(config: Config, dataset: Dataset) -> list[Sample]:
+    names = [config.train.split, str(config.eval.split), *dataset.domains, *sorted(urpc.TYPES)]
+    return [sample for name in names for sample in dataset.splits.get(name, [])]
+
+
+def describe_files(config: Config) -> dict[str, str]:
+    """The digests of an arm's weights and style photos, where they are at hand."""
+    named = (
+        config.weights,
+        config.backbone.weights,
+        config.water.weights,
+        *config.water.style_paths,
+    )
+    found = {x: [Path(x)] if Path(x).is_file() else walk(Path(x)).files for x in named if x}
+    return {name: content.digest(content.file_digests(x)) for name, x in found.items() if x}
+
+
+def check_kept(study: Study, out: Path, config: Config, dataset: Dataset, data: Data) -> None:
     """`results/` may have been deleted, to test the same runs under other conditions."""
-    is_ours = folder.results.exists() or any(folder.run(x).exists() for x in study.cells())
-    for path in (folder.root / name for name in (*TABLES, *PLOTS)):
+    is_ours = (out / "results").exists() or any(cell.run(out).exists() for cell in study.cells())
+    for path in (out / name for name in (*TABLES, *PLOTS)):
         if path.exists() and not is_ours:
             raise InputError(f"the report would replace {path}. Give another --out.")
+    unproven = []
+    for cell in (cell for cell in study.cells() if cell.result(out).exists()):
+        result, files = read_result(cell.result(out)), describe_files(cell.config)
+        changes = result.differences(cell, study.scope) + result.data.differences(data)
+        changes += [f"{x} has changed" for x in files if result.files.get(x, files[x]) != files[x]]
+        _refuse(cell.result(out), changes)
+        unproven += [cell.result(out)] * (result.data.content is None)
+    if unproven:
+        advice = "Read it with --report-only, or delete it to test its run again."
+        content.accept_outline(unproven[0], _used(config, dataset), advice)
 
 
-def check_kept(study: Study, folder: Folder, data: dict[str, Any]) -> None:
-    for cell in study.cells():
-        if (path := folder.result(cell)).exists():
-            result = read_result(path)
-            changes = result.differences(cell, study.scope)
-            changes += [
-                f"data.{name} is {result.data.get(name)}, not {value}"
-                for name, value in data.items()
-                if result.data.get(name) != value
-            ]
-            _refuse(path, changes)
-
-
-def check_cells(cells: Sequence[Cell], scope: Scope, folder: Folder, opened: Dataset) -> None:
+def check_cells(cells: Sequence[Cell], scope: Scope, out: Path, opened: Dataset) -> None:
     """Also downloads any weights, once for all cells."""
     built, files = set(), list[Sample]()
     for arm in dict.fromkeys(cell.arm for cell in cells):
@@ -70,11 +79,10 @@ def check_cells(cells: Sequence[Cell], scope: Scope, folder: Folder, opened: Dat
         try:
             config, dataset = inputs.resolve(own[0].config, opened)
             choose_device(config.machine.device)
-            examples = Examples(config, dataset)
-            uncorrupted = replace(scope, corruptions=[])
-            for condition in gather(uncorrupted, dataset, str(config.eval.split), config.water):
+            examples, split = Examples(config, dataset), str(config.eval.split)
+            for condition in gather(replace(scope, corruptions=[]), dataset, split, config.water):
                 files += condition.samples
-            files += [*examples.files(), *dataset.split(str(config.eval.split))]
+            files += [*examples.files(), *dataset.split(split)]
             model = repr((config.model, config.weights, config.backbone, config.faster_rcnn))
             if model not in built:
                 with torch.random.fork_rng(devices=[]):
@@ -83,7 +91,7 @@ def check_cells(cells: Sequence[Cell], scope: Scope, folder: Folder, opened: Dat
         except InputError as error:
             raise InputError(f"arm {arm}: {error}") from None
         for cell in own:
-            if ((run := folder.run(cell)) / run_folder.LAST).exists():
+            if ((run := cell.run(out)) / run_folder.LAST).exists():
                 begun = load_config(run / run_folder.CONFIG)
                 _refuse(run, differences(begun, replace(config, seed=cell.config.seed)))
     check_images(files)

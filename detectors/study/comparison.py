@@ -1,37 +1,34 @@
 """The statistics of a study's finished cells: means, spreads and paired differences."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 
-from detectors.evaluation.scope import min_score_notes
-from detectors.study.measures import MEASURES
+from detectors.evaluation.summary import MEASURES
 from detectors.study.plan import Study
-from detectors.study.results import Folder, Result, read_result
+from detectors.study.results import Result, read_result
 from physaug_cuda.io import InputError
 
 BySeed = dict[int, float]
 
 
 @dataclass(frozen=True)
-class Spread:
+class OverSeeds:
     values: BySeed
     mean: float | None
     sd: float | None  # the sample standard deviation, which one seed does not have
 
     @staticmethod
-    def of(values: BySeed) -> Spread:
+    def of(values: BySeed) -> "OverSeeds":
         mean = fmean(values.values()) if values else None
-        return Spread(values, mean, stdev(values.values()) if len(values) > 1 else None)
+        return OverSeeds(values, mean, stdev(values.values()) if len(values) > 1 else None)
 
 
 @dataclass(frozen=True)
 class Row:
-    score: Spread
-    difference: Spread  # to the baseline, over the seeds that both have finished
+    score: OverSeeds
+    difference: OverSeeds  # to the baseline, over the seeds that both have finished
     published: float | None
 
 
@@ -55,20 +52,20 @@ class Comparison:
         return [name for name in found if name != "water_seen" or not is_repeat]
 
 
-def compare(study: Study, out: str | Path) -> Comparison:
+def compare(study: Study, out: Path) -> Comparison:
     """Needs only `results/` in `out`. Cells that differ from the study are named in the notes."""
-    folder, cells = Folder(Path(out)), study.cells()
-    kept = [(x, read_result(folder.result(x))) for x in cells if folder.result(x).exists()]
+    cells = study.cells()
+    kept = [(x, read_result(x.result(out))) for x in cells if x.result(out).exists()]
     if not kept:
-        raise InputError(f"{folder.results} has no result of this study")
-    first_cell, first = kept[0]
+        raise InputError(f"{out / 'results'} has no result of this study")
+    first_cell, first = max(kept, key=lambda pair: pair[1].format_version)
     values: dict[str, dict[str, BySeed]] = defaultdict(lambda: {arm: {} for arm in study.arms})
     changed = defaultdict(list)
     for cell, result in kept:
-        if _basis(result) != _basis(first):
+        if _basis(result) != _basis(first) or result.data.differences(first.data):
             raise InputError(
-                f"{folder.result(cell)} and {folder.result(first_cell)} differ in their data, "
-                "metric or test conditions, and cannot be compared"
+                f"{cell.result(out)} and {first_cell.result(out)} differ in their data, metric or "
+                "test conditions, and cannot be compared"
             )
         for name, value in _scores(result).items():
             values[name][cell.arm][cell.config.seed] = value
@@ -79,18 +76,17 @@ def compare(study: Study, out: str | Path) -> Comparison:
         f"Not as in the study file: {change}, in {'all cells' if len(x) == len(kept) else _few(x)}."
         for change, x in changed.items()
     ]
-    if missing := [cell.name for cell in cells if not folder.result(cell).exists()]:
+    if missing := [cell.name for cell in cells if not cell.result(out).exists()]:
         notes.append(f"{len(missing)} of {len(cells)} cells are not finished: {_few(missing)}.")
     cited = dict.fromkeys(name for figures in study.published.values() for name in figures)
     if untested := [name for name in cited if name not in values]:
         notes.append(f"Published, but not tested here: {_few(untested)}.")
-    scope = first.scope
-    notes += min_score_notes(scope.min_score)
+    notes += first.test.notes() + [f"In the data: {problem}" for problem in first.problems]
     return Comparison(
         study=study.name,
-        metric=first.settings.eval.metric,
-        split=first.data["split"],
-        images=min(first.data["images"], scope.limit or first.data["images"]),
+        metric=first.config.eval.metric,
+        split=first.data.split,
+        images=min(first.data.images, first.test.limit or first.data.images),
         baseline=study.baseline,
         arms=[arm for arm in study.arms if any(cell.arm == arm for cell, _ in kept)],
         seeds=study.seeds,
@@ -100,8 +96,7 @@ def compare(study: Study, out: str | Path) -> Comparison:
 
 
 def _basis(result: Result) -> object:
-    scope = result.scope
-    return result.data, result.settings.eval.metric, scope.pairs(), scope.limit, scope.min_score
+    return result.config.eval.metric, result.test.pairs(), result.test.limit, result.test.min_score
 
 
 def _scores(result: Result) -> dict[str, float]:
@@ -122,7 +117,7 @@ def _rows(study: Study, name: str, by_arm: dict[str, BySeed]) -> dict[str, Row]:
         paired = {seed: value - base[seed] for seed, value in own.items() if seed in base}
         if own:
             published = study.published.get(arm, {}).get(name)
-            rows[arm] = Row(Spread.of(own), Spread.of(paired), published)
+            rows[arm] = Row(OverSeeds.of(own), OverSeeds.of(paired), published and published / 100)
     return rows
 
 

@@ -1,22 +1,18 @@
 """What training on one water type gains on the others, and whether style distance foretells it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
-from detectors.config.loading import config_from
-from detectors.config.schema import WaterConfig
+from detectors.config import WaterConfig
 from detectors.data.records import Dataset
 from detectors.evaluation.evaluate import evaluate
 from detectors.inference.predictor import Predictor
 from detectors.models.checkpoint import find_checkpoint, read_checkpoint
-from detectors.water import SEEN_TYPES
+from detectors.water.types import SEEN_TYPES
 from physaug_cuda.io import InputError
 
 Report = dict[str, Any]
@@ -47,7 +43,7 @@ def sort_runs(baseline: str, runs: Sequence[str]) -> tuple[dict[int, str], Water
 
 
 def _water_of(run: str) -> WaterConfig:
-    return config_from(read_checkpoint(find_checkpoint(run))["config"]).water
+    return read_checkpoint(find_checkpoint(run)).config.water
 
 
 def measure_gains(
@@ -56,12 +52,12 @@ def measure_gains(
     water: WaterConfig,
     baseline: str,
     runs: dict[int, str],
-    device: torch.device,
+    device: str,
 ) -> Report:
     """Each run's score on types 1 to 7 less the baseline's, in the baseline's metric."""
     reports = []
     for run in (baseline, *runs.values()):
-        predictor = Predictor.load(run, device=str(device))
+        predictor = Predictor.load(run, device=device)
         own = predictor.config.water  # the baseline's need not be the others'
         own.engine, own.styles, own.weights = water.engine, water.styles, water.weights
         reports.append(evaluate(predictor, data=dataset, split=split, water=True, skip=["domains"]))

@@ -1,27 +1,35 @@
 """Reads a study file into its cells: one config for each arm and seed."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, Any, NamedTuple
 
-from detectors.config import loading as config_files
-from detectors.config.loading import config_from, find_file, flatten, read_settings, typed
-from detectors.config.schema import Config, PhysAugForm
-from detectors.evaluation.scope import Scope, check_min_score
-from detectors.files.yaml_tree import Node, read_tree
-from detectors.study.measures import MEASURES
+from pydantic import Field
+
+from detectors.config import Config
+from detectors.config.checks import idle_settings
+from detectors.config.loading import (
+    ConfigFile,
+    Settings,
+    config_from,
+    find_file,
+    flatten,
+    refuse_idle,
+    typed,
+)
+from detectors.evaluation.scope import Scope
+from detectors.evaluation.summary import MEASURES
+from detectors.files.validation import NO_OTHER_KEYS, refusal, validated
+from detectors.files.yaml_tree import Document
 from physaug_cuda.io import InputError
 
 SHIPPED = {x.stem: x for x in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}
 MAX_CELLS = 10_000
 
-_KEYS = ("config", "settings", "seeds", "arms", "baseline", "test", "published")
 _ARM_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.+_-]{0,59}")
 # Scores are compared only on the same images, in the same metric.
 _SHARED = ("data", "train.split", "train.holdout", "eval.split", "eval.metric")
@@ -35,6 +43,12 @@ class Cell(NamedTuple):
     def name(self) -> str:
         return f"{self.arm}-seed{self.config.seed}"
 
+    def result(self, out: Path) -> Path:
+        return out / "results" / f"{self.name}.json"
+
+    def run(self, out: Path) -> Path:
+        return out / "runs" / self.name
+
 
 @dataclass(frozen=True)
 class Study:
@@ -43,7 +57,13 @@ class Study:
     seeds: list[int]
     baseline: str
     scope: Scope
-    published: dict[str, dict[str, float]]  # by arm and measure, from 0 to 1
+    published: dict[str, dict[str, float]]  # by arm and measure, in percent
+
+    def __post_init__(self) -> None:
+        _check_among("arm", [self.baseline], self.arms, "baseline")
+        _check_among("arm", self.published, self.arms, "published")
+        measures = {name for own in self.published.values() for name in own if "/" not in name}
+        _check_among("measure", measures, MEASURES, "published")
 
     def cells(self, arms: Collection[str] = (), seeds: Collection[int] = ()) -> list[Cell]:
         """Seed by seed, so that a study that is cut short has whole pairs. By default all."""
@@ -56,130 +76,84 @@ class Study:
             if (not arms or arm in arms) and (not seeds or seed in seeds)
         ]
 
-    def against(self, baseline: str) -> Study:
-        _check_among("arm", [baseline], self.arms)
-        return replace(self, baseline=baseline)
+
+@NO_OTHER_KEYS
+@dataclass
+class _File:
+    config: str
+    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**63, strict=True)]], Field(min_length=1)]
+    arms: Annotated[dict[str, Settings | None], Field(min_length=1)]
+    settings: Settings | None = None
+    baseline: str | float | bool | None = None
+    test: Settings | None = None
+    published: dict[str, dict[str, Annotated[float, Field(ge=0, le=100)]]] | None = None
 
 
 def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """A shipped study by its name, or a YAML file. Overrides are as `{"test.limit": 8}`."""
-    tree = read_tree(find_file(source, SHIPPED, "study"))
-    top, given = tree.entries(), dict(flatten(overrides or {}))
-    for key, node in top.items():
-        with _at(node):
-            _check_among("key", [key], _KEYS)
-    for key in ("config", "seeds", "arms"):
-        if key not in top or top[key].value() in (None, [], {}):
-            raise top.get(key, tree).error(f"a study needs `{key}`")
-    if "seed" in given:
-        raise InputError("a study has several seeds. Choose among them with --seeds.")
-
-    def section(key: str) -> dict[str, Node]:
-        return top[key].entries() if key in top else {}
-
+    text, given = Document(find_file(source, SHIPPED, "study")), flatten(overrides or {})
     tests = {x.removeprefix("test."): given.pop(x) for x in list(given) if x.startswith("test.")}
-    scope = typed(Scope, read_settings(section("test"), Scope) | tests)
-    seeds = _read_seeds(top["seeds"])
-    if len(seeds) * len(section("arms")) > MAX_CELLS:
-        raise top["arms"].error(f"arms times seeds is past the limit of {MAX_CELLS:,}")
-    arms = _read_arms(section("arms"), top["config"], _settings(section("settings")), given)
-    with _at(None if tests else top.get("test")):
-        scope.check()
+    with text.at():
+        file = validated(_File, text.values)
+    if len(set(file.seeds)) < len(file.seeds):
+        raise text.error("seeds", "a seed is given twice")
+    if len(file.seeds) * len(file.arms) > MAX_CELLS:
+        raise text.error("arms", f"arms times seeds is past the limit of {MAX_CELLS:,}")
+    arms = _read_arms(text, file, _checked(given))
+    with text.at("test."):
+        typed(Scope, file.test or {})
+    scope = typed(Scope, (file.test or {}) | tests)
+    with nullcontext() if tests else text.at("test."):
         for config in arms.values():
-            check_min_score(scope.min_score, config.eval)
-    published = _read_published(section("published"), arms)
-    baseline = top["baseline"].text() if "baseline" in top else next(iter(arms))
-    with _at(top.get("baseline")):
-        _check_among("arm", [baseline], arms)
-    return Study(tree.path.stem, arms, seeds, baseline, scope, published)
+            scope.check(config.eval)
+    # As it is written, since `0.50` or `no` can be an arm's name.
+    baseline = next(iter(arms)) if file.baseline is None else text.nodes["baseline"][1].value
+    with text.at():
+        return Study(text.path.stem, arms, file.seeds, baseline, scope, file.published or {})
 
 
-def _read_seeds(node: Node) -> list[int]:
-    seeds = node.value()
-    if not isinstance(seeds, list) or not all(type(x) is int and 0 <= x < 2**63 for x in seeds):
-        raise node.error("seeds must be a list of whole numbers, as in [0, 1, 2]")
-    if len(set(seeds)) < len(seeds):
-        raise node.error("a seed is given twice")
-    return seeds
-
-
-def _read_arms(
-    nodes: dict[str, Node], base: Node, common: dict[str, Any], given: dict[str, Any]
-) -> dict[str, Config]:
-    arms: dict[str, Config] = {}
-    usual = _read_base(base)
-    for name, node in nodes.items():
-        if not _ARM_NAME.fullmatch(name) or name.lower() in map(str.lower, arms):
-            raise node.error(
-                "an arm's name becomes a file's: give up to 60 letters, digits and `.+_-`, "
-                "which differ from another's in more than their case"
+def _read_arms(text: Document, file: _File, given: Settings) -> dict[str, Config]:
+    with text.at("config."):
+        usual = ConfigFile(file.config)
+    with text.at("settings."):
+        common = _checked(file.settings)
+    arms, idle = dict[str, Config](), []
+    for name, entries in file.arms.items():
+        with text.at(f"arms.{name}."):
+            if not _ARM_NAME.fullmatch(name) or name.lower() in map(str.lower, arms):
+                raise InputError(
+                    "an arm's name becomes a file's: give up to 60 letters, digits and `.+_-`, "
+                    "which differ from another's in more than their case"
+                )
+            own = dict(entries or {})
+            base = ConfigFile(str(own.pop("config"))) if "config" in own else usual
+            layers = [base.chosen, common, _checked(own), given]
+            arms[name] = config = config_from(base.settings | common | layers[2] | given)
+            # Such an arm would repeat another, and pass for proof of no effect.
+            refuse_idle(config, layers, 2)
+            idle.append(
+                {x: y for at in (0, 1, 3) for x, y in idle_settings(config, layers, at).items()}
             )
-        entries = node.entries()
-        start = _read_base(entries.pop("config")) if "config" in entries else usual
-        own = _settings(entries)
-        with _at(node, f"{name}: "):
-            arms[name] = config_from(start | common | own | given)
-            _check_used(own, arms[name])
             first = next(iter(arms))
             for shared in _SHARED:
-                if attrgetter(shared)(arms[name]) != attrgetter(shared)(arms[first]):
+                if attrgetter(shared)(config) != attrgetter(shared)(arms[first]):
                     raise InputError(f"its {shared} is not that of {first}. Arms must share it.")
+    for name in set(idle[0]).intersection(*idle):
+        raise InputError(f"{text.path}: in every arm, {idle[0][name]}")
     return arms
 
 
-def _check_used(own: Collection[str], config: Config) -> None:
-    """An arm with an idle setting repeats another, and would pass for proof of no effect."""
-    needs = {
-        "physaug": ("augmentation: physaug", config.augmentation in get_args(PhysAugForm)),
-        "yolo": ("model: yolo", config.model == "yolo"),
-        "faster_rcnn": ("model: faster-rcnn", config.model == "faster-rcnn"),
-    }
-    for name in own:
-        needed, is_met = needs.get(name.partition(".")[0], ("", True))
-        if not is_met:
-            raise InputError(f"{name} does nothing without `{needed}`")
+def _checked(values: Mapping[str, Any] | None) -> Settings:
+    settings = flatten(values or {})
+    if "seed" in settings:
+        raise refusal("seed", "a study has several seeds: give `seeds`, or choose with --seeds")
+    typed(Config, settings)
+    return settings
 
 
-def _read_base(node: Node) -> dict[str, Any]:
-    name = node.text()
-    with _at(node):
-        path = find_file(name, config_files.SHIPPED, "config")
-    return read_settings(read_tree(path).entries())
-
-
-def _settings(entries: dict[str, Node]) -> dict[str, Any]:
-    if "seed" in entries:
-        raise entries["seed"].error("give the study's `seeds` in place of this")
-    return read_settings(entries)
-
-
-def _read_published(nodes: dict[str, Node], arms: Collection[str]) -> dict[str, dict[str, float]]:
-    published: dict[str, dict[str, float]] = {}
-    for arm, node in nodes.items():
-        with _at(node):
-            _check_among("arm", [arm], arms)
-        for measure, figure in node.entries().items():
-            with _at(figure):
-                if not measure.startswith(("domain/", "water/", "corruption/")):
-                    _check_among("measure", [measure], MEASURES)
-            if type(value := figure.value()) not in (int, float) or not 0 <= value <= 100:
-                raise figure.error("a published figure is a number from 0 to 100")
-            published.setdefault(arm, {})[measure] = value / 100
-    return published
-
-
-def _check_among(kind: str, wanted: Collection[Any], known: Collection[Any]) -> None:
+def _check_among(kind: str, wanted: Collection[Any], known: Collection[Any], at: str = "") -> None:
     for name in wanted:
         if name not in known:
-            raise InputError(
-                f"there is no {kind} {name}. Choose from: {', '.join(map(str, known))}"
+            raise refusal(
+                at, f"there is no {kind} {name}. Choose from: {', '.join(map(str, known))}"
             )
-
-
-@contextmanager
-def _at(node: Node | None, prefix: str = "") -> Iterator[None]:
-    """Gives an error the node's file and line."""
-    try:
-        yield
-    except InputError as error:
-        raise (node.error(f"{prefix}{error}") if node else error) from None

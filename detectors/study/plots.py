@@ -1,7 +1,5 @@
 """A comparison as figures: every seed of every measure, and panels for the conditions."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -14,7 +12,7 @@ from matplotlib.typing import ColorType
 
 from detectors.evaluation.corruptions import SEVERITIES, TUNING
 from detectors.evaluation.summary import below
-from detectors.study.comparison import Comparison, Spread
+from detectors.study.comparison import Comparison, OverSeeds
 from detectors.study.tables import heading, title
 from physaug_cuda.io import printable
 
@@ -81,7 +79,7 @@ def _panels(
     return figure, grid[: len(titles)]
 
 
-def _draw_seeds(axes: Axes, found: Comparison, spreads: dict[str, Spread]) -> None:
+def _draw_seeds(axes: Axes, found: Comparison, spreads: dict[str, OverSeeds]) -> None:
     # Each seed has its own height, so that equal scores do not hide each other.
     offsets = np.linspace(-0.3, 0.3, len(found.seeds) + 2)[1:-1]
     for at, arm in enumerate(found.arms):

@@ -1,7 +1,5 @@
 """Writes a study's tables and plots from its result files. Needs no data, checkpoint or torch."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,7 +7,8 @@ from detectors.files.text import write_csv, write_json, write_text
 from detectors.report.pictures import save_figure
 from detectors.study.comparison import Comparison
 from detectors.study.plots import plot_corruptions, plot_domains, plot_seeds
-from detectors.study.tables import as_markdown, csv_rows
+from detectors.study.tables import as_markdown, as_text, csv_rows
+from physaug_cuda.io import printable
 
 FORMAT_VERSION = 1
 
@@ -17,8 +16,8 @@ TABLES = ("study.md", "study.csv", "study.json")
 PLOTS = {"seeds.png": plot_seeds, "corruptions.png": plot_corruptions, "domains.png": plot_domains}
 
 
-def write_report(found: Comparison, out: Path) -> list[str]:
-    """Returns the names of its files."""
+def write_report(found: Comparison, out: Path) -> str:
+    """Returns the tables for a terminal."""
     markdown, csv, json = (out / name for name in TABLES)
     write_text(markdown, as_markdown(found))
     write_csv(csv, csv_rows(found))
@@ -30,4 +29,4 @@ def write_report(found: Comparison, out: Path) -> list[str]:
             names.append(name)
         else:  # an earlier report's would pass for this one's
             (out / name).unlink(missing_ok=True)
-    return names
+    return f"{as_text(found)}\n\n" + printable(f"Wrote {', '.join(names)} to {out}")

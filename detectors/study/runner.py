@@ -1,73 +1,67 @@
 """Runs the cells of a study that have no result yet."""
 
-from __future__ import annotations
-
-import os
 import time
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
 
-from detectors.data import open_dataset
+from detectors.data.copies import check_folder
 from detectors.data.loading import GPU_WORKERS
+from detectors.data.splits import scattered
 from detectors.evaluation.conditions import gather
-from detectors.evaluation.tables import percent
+from detectors.evaluation.stored import write_for_study
+from detectors.report.tables import percent
 from detectors.study import checks
-from detectors.study.cell import Job, run_job
-from detectors.study.copies import write_copies
+from detectors.study.cell import run_cell
 from detectors.study.plan import Cell, Study
-from detectors.study.results import Folder, read_result
-from detectors.study.workers import Workers, share_machine
+from detectors.study.results import read_result
+from detectors.study.workers import run_in_processes, share_machine
 from detectors.training import inputs
-from physaug_cuda.io import InputError, tell
+from physaug_cuda.io import InputError, require_writable, tell, usable_cores
 
 
 def run_study(
     study: Study,
-    out: str | Path,
-    *,
+    out: Path,
     arms: Collection[str] = (),
     seeds: Collection[int] = (),
     jobs: int = 1,
-    stored: str | Path | None = None,
-    cache: str | Path | None = None,
-) -> dict[str, str]:
-    """Returns why each failed cell failed. The arguments are those of `physaug-detect study`."""
+    stored: Path | None = None,
+    cache: Path | None = None,
+) -> list[str]:
+    """Returns a line for each failed cell. The arguments are those of `physaug-detect study`."""
+    chosen, scope = study.cells(arms, seeds), study.scope
     if jobs < 1:
         raise InputError(f"jobs must be at least 1, but is {jobs}")
-    folder, chosen, scope = Folder(Path(out)), study.cells(arms, seeds), study.scope
-    if (source := chosen[0].config.data) is None:
-        raise InputError("this study needs a data set. Give one with --data.")
-    opened, copies = open_dataset(source), Path(stored) if stored and scope.pairs() else None
+    if stored and not scope.pairs():
+        raise InputError("--stored does nothing without `test.corruptions`")
+    opened = inputs.open_data(chosen[0].config)
     config, dataset = inputs.resolve(chosen[0].config, opened)
-    split, data = str(config.eval.split), checks.describe_data(config, dataset, copies)
-    checks.check_free(study, folder)
-    checks.check_kept(study, folder, data)
-    cells = [cell for cell in chosen if not folder.result(cell).exists()]
-    if not cells:
-        return {}
-    checks.check_cells(cells, scope, folder, opened)
-    if copies:
-        gather(scope, dataset, split, config.water, copies)
-    folder.logs.mkdir(parents=True, exist_ok=True)
-    tell(inputs.describe(config, dataset))
+    inputs.describe(config, dataset)
+    data = checks.describe_data(config, dataset, stored)
+    checks.check_kept(study, out, config, dataset, data)
+    if not (cells := [cell for cell in chosen if not cell.result(out).exists()]):
+        return []
+    checks.check_cells(cells, scope, out, opened)
+    if stored:
+        list(gather(scope, dataset, data.split, config.water, stored))
+    elif scope.pairs():
+        tell("Corrupting the test images, once for all cells.")
+        check_folder(cache := cache or out / "corruptions", dataset)
+        images = scattered(dataset.split(data.split), scope.limit)
+        stored = write_for_study(images, scope.pairs(), cache)
+    require_writable(out / "logs")
 
-    with ExitStack() as stack:
-        jobs, cores, workers = min(jobs, len(cells)), len(os.sched_getaffinity(0)), None
-        if jobs > 1:
-            shares = share_machine(jobs, cores, torch.cuda.device_count())
-            workers = stack.enter_context(closing(Workers(f"{run_job.__module__}:run_job", shares)))
-            cells = [_within(cell, cores // jobs) for cell in cells]
-        if scope.pairs() and not copies:
-            tell("Corrupting the test images, once for all cells.")
-            copies = write_copies(scope, dataset, split, Path(cache or folder.root / "corruptions"))
-        tell(f"Running {len(cells)} of {len(chosen)} cells, {jobs} at a time. Logs: {folder.logs}")
-        todo = [Job(cell, scope, folder, copies, data) for cell in cells]
-        ends = workers.run(todo) if workers else ((job, run_job(job)) for job in todo)
-        return _follow(ends, len(todo))
+    run, jobs, cores = partial(run_cell, scope, out, stored), min(jobs, len(cells)), usable_cores()
+    tell(f"Running {len(cells)} of {len(chosen)} cells, {jobs} at a time. Logs: {out / 'logs'}")
+    if jobs == 1:
+        return _follow(((cell, run(cell)) for cell in cells), len(cells), out)
+    shares = share_machine(jobs, cores, torch.cuda.device_count())
+    cells = [_within(cell, cores // jobs) for cell in cells]
+    return _follow(run_in_processes(run, cells, shares), len(cells), out)
 
 
 def _within(cell: Cell, cores: int) -> Cell:
@@ -78,16 +72,16 @@ def _within(cell: Cell, cores: int) -> Cell:
     return Cell(cell.arm, replace(cell.config, machine=machine))
 
 
-def _follow(ends: Iterable[tuple[Job, str | None]], count: int) -> dict[str, str]:
-    failures, start = {}, time.monotonic()
-    for number, (job, failure) in enumerate(ends, 1):
+def _follow(ends: Iterable[tuple[Cell, str | None]], count: int, out: Path) -> list[str]:
+    failures, start = [], time.monotonic()
+    for number, (cell, failure) in enumerate(ends, 1):
         if failure:
-            failures[job.cell.name] = failure
+            failures.append(f"{cell.name} failed: {failure}")
             outcome = f"FAILED: {failure}"
         else:
-            result = read_result(job.folder.result(job.cell))
+            result = read_result(cell.result(out))
             scores = ", ".join(f"{name} {percent(x)}" for name, x in result.summary.items())
             times = ", ".join(f"{name} {x:.0f} s" for name, x in result.seconds.items())
             outcome = f"{scores} ({times})"
-        tell(f"[{number}/{count}, {time.monotonic() - start:.0f} s] {job.cell.name}: {outcome}")
+        tell(f"[{number}/{count}, {time.monotonic() - start:.0f} s] {cell.name}: {outcome}")
     return failures

@@ -1,7 +1,5 @@
 """How far apart the water types look."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,15 +7,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
-from tqdm import tqdm
 
-from detectors.config.schema import BackboneConfig, InputConfig, WaterConfig
+from detectors.config import BackboneConfig, InputConfig, WaterConfig
 from detectors.data.records import Dataset
-from detectors.evaluation.conditions import originals
+from detectors.data.splits import scattered
 from detectors.inference.pipeline import as_tensor, resize, scaled_size
 from detectors.models.backbones import TimmBackbone
-from detectors.water import TYPES, water_reader
-from physaug_cuda.io import InputError
+from detectors.models.devices import choose_device
+from detectors.water.readers import in_water
+from detectors.water.types import TYPES
+from physaug_cuda.io import InputError, progress
 
 _STRIDES = (4, 8, 16)
 _INPUT = InputConfig(short_side=(256, 256), long_side=512)
@@ -42,19 +41,21 @@ def measure_distances(
     water: WaterConfig,
     backbone: BackboneConfig,
     images: int,
-    device: torch.device,
-) -> NDArray[np.float64]:
+    device: str,
+) -> list[list[float]]:
     """[9, 9], by type, with the originals as 0. A type's Gram matrices are its images' mean."""
     if images < 1:
         raise InputError(f"a style needs at least 1 image, but got {images}")
-    readers = [water_reader(dataset, split, water, k) for k in (0, *TYPES)]
-    samples = originals(split, dataset.split(split), images).samples
+    waters = [in_water(dataset, split, water, k) for k in (0, *TYPES)]
+    rows = list(zip(*(scattered(each.samples, images) for each in waters), strict=True))
+    device = str(choose_device(device))
     network = TimmBackbone(backbone, _STRIDES, load=True).to(device).eval()
-    layers = [torch.zeros(len(readers), c, c, device=device) for c in network.channels]
-    for sample in tqdm(samples, "Measuring styles", unit="image", disable=None, leave=False):
-        size = scaled_size(sample.size, _INPUT)  # a stored copy may have a size of its own
-        batch = torch.stack([resize(as_tensor(read(sample)), size) for read in readers]).to(device)
+    layers = [torch.zeros(len(waters), c, c, device=device) for c in network.channels]
+    for row in progress(rows, "Measuring styles"):
+        size = scaled_size(row[0].size, _INPUT)  # a stored copy may have a size of its own
+        versions = (as_tensor(each.read(x)) for each, x in zip(waters, row, strict=True))
+        batch = torch.stack([resize(image, size) for image in versions]).to(device)
         maps = network(F.normalize(batch / 255, network.mean, network.std))
         for mean, features in zip(layers, maps, strict=True):
-            mean += gram(features) / len(samples)
-    return style_distances(layers)
+            mean += gram(features) / len(rows)
+    return style_distances(layers).tolist()

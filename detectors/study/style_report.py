@@ -1,6 +1,6 @@
 """Style distances and gains, as a table and a plot."""
 
-from __future__ import annotations
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,15 +8,20 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from detectors.evaluation.tables import TITLES
+from detectors.files.text import write_json
+from detectors.report.pictures import save_figure
 from detectors.report.tables import align
 from detectors.study.gains import Report, paired
-from detectors.water import TYPES
+from detectors.water.types import TYPES
 
 _DISTANCE = "Style distance, % of the largest"
 _NAMES = ["original", *(f"type {k}" for k in TYPES)]
 
 
-def format_styles(report: Report) -> str:
+def write_styles(report: Report, out: Path) -> str:
+    """Returns the tables for a terminal."""
+    write_json(out / "styles.json", report)
+    save_figure(plot_styles(report), out / "styles.png")
     rows = zip(_NAMES, _relative(report), strict=True)
     parts = [align([[_DISTANCE, *_NAMES], *([k, *(f"{x:.1f}" for x in row)] for k, row in rows)])]
     if "gains" in report:

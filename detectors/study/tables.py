@@ -1,17 +1,13 @@
 """A comparison as tables: for a terminal, as Markdown, and long for a spreadsheet."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from detectors.evaluation.corruptions import COMMON, SEVERITIES, TUNING
-from detectors.evaluation.summary import below
-from detectors.evaluation.tables import TITLES, percent
-from detectors.report.tables import align
-from detectors.study.comparison import Comparison, Row, Spread
-from detectors.study.measures import MEASURES
+from detectors.evaluation.summary import MEASURES, below
+from detectors.evaluation.tables import TITLES
+from detectors.report.tables import align, literal, percent
+from detectors.study.comparison import Comparison, OverSeeds, Row
 from physaug_cuda.io import printable
 
 Table = list[list[str]]
@@ -40,12 +36,10 @@ def as_text(found: Comparison) -> str:
 
 
 def as_markdown(found: Comparison) -> str:
-    parts = [f"# {_literal(heading(found))}"]
-    for header, *body in _tables(found):
-        rule = ["---", *["---:"] * (len(header) - 1)]
-        rows = [map(_literal, header), rule, *(map(_literal, row) for row in body)]
-        parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    return "\n\n".join([*parts, *map(_literal, _notes(found))]) + "\n"
+    tables = (align(table, "pipe") for table in _tables(found))
+    return (
+        "\n\n".join([f"# {literal(heading(found))}", *tables, *map(literal, _notes(found))]) + "\n"
+    )
 
 
 def csv_rows(found: Comparison) -> Iterator[list[Any]]:
@@ -92,7 +86,7 @@ def _cells(row: Row) -> list[str]:
     return [str(len(row.score.values)), *spreads, ahead, percent(row.published)]
 
 
-def _spread(spread: Spread, sign: str = "") -> str:
+def _spread(spread: OverSeeds, sign: str = "") -> str:
     if spread.mean is None:
         return "-"
     deviation = "" if spread.sd is None else f" ± {percent(spread.sd)}"
@@ -104,8 +98,3 @@ def _mean(row: Row | None) -> str:
         return "-"
     published = "" if row.published is None else f" ({percent(row.published)})"
     return percent(row.score.mean) + published
-
-
-def _literal(text: str) -> str:
-    """A name must not become markup. An underscore inside a word is none."""
-    return re.sub(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))

@@ -1,22 +1,15 @@
-"""Runs jobs in lasting processes, of which any may die without harm to the others.
+"""Runs jobs in lasting processes, of which any may die without harm to the others."""
 
-The standard pools give up all their jobs when one process is killed, as for want of memory.
-"""
-
-from __future__ import annotations
-
-import gc
 import multiprocessing
 import os
-import pkgutil
 import signal
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any, TypeVar
-from unittest.mock import patch
+
+from loky import ProcessPoolExecutor
 
 Job = TypeVar("Job")
 Environment = dict[str, str]
@@ -26,86 +19,49 @@ def share_machine(jobs: int, cores: int, gpus: int) -> list[Environment]:
     """For each process its part of the cores, and one of the visible GPUs in turn."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = listed.split(",")[:gpus] if listed else list(map(str, range(gpus)))
-    threads = dict.fromkeys(
-        ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(max(1, cores // jobs))
-    )
-    return [
-        threads | ({"CUDA_VISIBLE_DEVICES": names[slot % gpus]} if gpus else {})
-        for slot in range(jobs)
-    ]
+    threads = {f"{x}_NUM_THREADS": str(max(1, cores // jobs)) for x in ("OMP", "MKL", "OPENBLAS")}
+    devices = [{"CUDA_VISIBLE_DEVICES": name} for name in names] or [{}]
+    return [threads | devices[slot % len(devices)] for slot in range(jobs)]
 
 
-class Workers:
-    """One process for each environment. They start importing at once.
+def run_in_processes(
+    function: Callable[[Job], str | None], jobs: Sequence[Job], environments: list[Environment]
+) -> Iterator[tuple[Job, str | None]]:
+    """Starts the jobs in their order, and yields each with its failure when it ends."""
 
-    `function` is `module:name`. It returns None, or why its job failed.
-    """
+    def start(slot: int) -> ProcessPoolExecutor:  # a pool each, as one death breaks a whole pool
+        return ProcessPoolExecutor(1, initializer=_begin, env=environments[slot])
 
-    def __init__(self, function: str, environments: Sequence[Environment]) -> None:
-        self._function = function
-        self._processes: dict[Any, tuple[Any, Environment]] = {}  # by our end of their pipe
-        for environment in environments:
-            self._start(environment)
-
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, str | None]]:
-        """Starts them in their order, and yields each with its failure when it ends."""
-        waiting, idle, busy = deque(jobs), deque(self._processes), dict[Any, Job]()
+    waiting, idle = list(reversed(jobs)), list(reversed(range(len(environments))))
+    pools, busy = {slot: start(slot) for slot in idle}, dict[Any, tuple[Job, int]]()
+    try:
         while waiting or busy:
             while waiting and idle:
-                pipe = idle.popleft()
-                busy[pipe] = waiting.popleft()
-                with suppress(OSError):  # it has died, which reading from it will show
-                    pipe.send(busy[pipe])
-            ready: list[Any] = wait(list(busy))
-            for pipe in ready:
-                job, (process, environment) = busy.pop(pipe), self._processes[pipe]
-                try:
-                    failure = pipe.recv()
-                except (EOFError, OSError):
-                    process.join()
-                    failure = f"its process died with exit code {process.exitcode}"
-                if waiting and not failure:
-                    idle.append(pipe)
-                else:  # a CUDA error would fail this process's later jobs too
-                    self._stop(pipe)
-                    if waiting:
-                        idle.append(self._start(environment))
+                job, slot = waiting.pop(), idle.pop()
+                busy[pools[slot].submit(function, job)] = job, slot
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                job, slot = busy.pop(future)
+                error = future.exception()
+                failure = " ".join(str(error).split()) if error else future.result()
+                if failure:  # a CUDA error would fail this process's later jobs too
+                    pools[slot].shutdown(kill_workers=True)
+                    pools[slot] = start(slot)
+                idle.append(slot)
                 yield job, failure
-
-    def close(self) -> None:
-        for pipe in list(self._processes):
-            self._stop(pipe)
-
-    def _start(self, environment: Environment) -> Connection:
-        context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._function))
-        with patch.dict(os.environ, environment):  # NumPy and torch read it as they are imported
-            process.start()
-        theirs.close()
-        self._processes[ours] = process, environment
-        return ours
-
-    def _stop(self, pipe: Any) -> None:
-        process, _ = self._processes.pop(pipe)
-        process.kill()
-        process.join()
-        pipe.close()
+    finally:
+        for pool in pools.values():
+            pool.shutdown(kill_workers=True)
 
 
-def _serve(pipe: Connection, name: str) -> None:
+def _begin() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and stops this
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    # Its loaders would be spawned like itself, and each spend seconds on imports.
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    # Its loaders would be started like itself, and each spend seconds on imports.
     multiprocessing.set_start_method("fork", force=True)
-    function = pkgutil.resolve_name(name)
-    gc.freeze()  # or every few conditions, a collection would walk all that was imported
-    with suppress(EOFError):
-        while True:
-            pipe.send(function(pipe.recv()))
 
 
-def _end_with_parent() -> None:
+def _end_with(parent: int) -> None:
     """An orphan would train on, and keep its run locked."""
-    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    while os.getppid() == parent:
+        time.sleep(0.5)
     os._exit(1)

@@ -1,10 +1,9 @@
 """The arms of the comparison. Each takes a uint8 image with its boxes, and draws from torch."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -13,8 +12,10 @@ from torchvision.transforms import AutoAugment, v2
 from torchvision.transforms.v2 import functional as F
 from torchvision.tv_tensors import BoundingBoxes
 
-from detectors.config.schema import Config
-from physaug_cuda import Airlight, PhysAug
+from detectors.config import Config, InputConfig
+from detectors.inference.pipeline import batch_format
+from detectors.models.detector import Detector
+from physaug_cuda import Airlight, BatchPhysAug, PhysAug
 from physaug_cuda.io import InputError
 
 Augment = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
@@ -37,7 +38,12 @@ class Augmentation:
 
     before_resize: Augment | None = None
     after_resize: Augment | None = None
-    on_device: dict[str, Any] | None = None  # BatchPhysAug's arguments
+    on_device: Callable[..., BatchPhysAug] | None = None
+
+    def batcher(self, model: Detector, config: InputConfig) -> BatchPhysAug:
+        """Normalises and pads a list of images in one pass, which may augment them too."""
+        form = batch_format(model, config)
+        return self.on_device(**form) if self.on_device else BatchPhysAug(**form).eval()
 
 
 def make_augmentation(config: Config) -> Augmentation:
@@ -50,14 +56,12 @@ def make_augmentation(config: Config) -> Augmentation:
     try:
         if isinstance(settings.get("airlight"), dict):
             settings["airlight"] = Airlight(**settings["airlight"])
-        transform = _ImageOnly(PhysAug(**settings))
+        transform: Any = _ImageOnly(PhysAug(**settings))
     except (TypeError, ValueError) as error:
         raise InputError(f"physaug.settings: {error}") from None
     if own.where == "device":
-        return Augmentation(on_device=settings)
-    return (
-        Augmentation(transform) if own.where == "before-resize" else Augmentation(None, transform)
-    )
+        return Augmentation(on_device=partial(BatchPhysAug, **settings))
+    return Augmentation(**{own.where.replace("-", "_"): transform})
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,17 @@
 """Turns a draw into a training example: water, scale, flip and augmentation, all from its seed."""
 
-from __future__ import annotations
-
 import random
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.data.records import Dataset, Sample
 from detectors.inference import pipeline
 from detectors.training.augmentations import make_augmentation
 from detectors.training.schedule import Draw
-from detectors.water import as_read, water_reader
+from detectors.water.readers import in_water
 
 _SMALLEST_SIDE = 0.01  # a warp can push a box out of the image, which leaves it no size
 
@@ -31,7 +29,8 @@ class Examples:
         self.samples = dataset.split(split)
         self.augmentation = make_augmentation(config)
         types = [0, *config.water.types] if config.water.train else [0]
-        self._readers = {kind: water_reader(dataset, split, config.water, kind) for kind in types}
+        self._waters = [(kind, in_water(dataset, split, config.water, kind)) for kind in types]
+        self.recipe = self._waters[-1][1].recipe
 
     def __call__(self, draw: Draw) -> Example:
         # The geometry has its own generator, so that every arm sees the same scales and flips.
@@ -39,8 +38,8 @@ class Examples:
         torch.default_generator.manual_seed(draw.seed)
 
         # Each image goes through the domains in turn, as if all its versions were in the data.
-        domain, read = list(self._readers.items())[(draw.index + draw.visit) % len(self._readers)]
-        sample = as_read(read, self.samples[draw.index])
+        domain, (samples, read, _) = self._waters[(draw.index + draw.visit) % len(self._waters)]
+        sample = samples[draw.index]
         image, (boxes, labels) = pipeline.as_tensor(read(sample, draw.seed)), trained_boxes(sample)
 
         if self.augmentation.before_resize:
@@ -59,18 +58,13 @@ class Examples:
 
     def files(self) -> list[Sample]:
         """Every image that training reads, once."""
-        every = (as_read(read, x) for read in self._readers.values() for x in self.samples)
-        return list(dict.fromkeys(every))
+        return list(dict.fromkeys(x for _, water in self._waters for x in water.samples))
 
     def box_sizes(self) -> Tensor:
         """[n, 2]: every trained box's width and height, at the scale for testing."""
+        scaled = ((x, pipeline.scaled_size(x.size, self._input)) for x in self.samples)
         boxes = torch.cat(
-            [
-                pipeline.rescale_boxes(
-                    trained_boxes(x)[0], x.size, pipeline.scaled_size(x.size, self._input)
-                )
-                for x in self.samples
-            ]
+            [pipeline.rescale_boxes(trained_boxes(x)[0], x.size, y) for x, y in scaled]
         )
         return boxes[:, 2:] - boxes[:, :2]
 

@@ -1,7 +1,5 @@
 """What a run has measured. It lives in the checkpoint, so a resumed log has no gap or repeat."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from statistics import fmean

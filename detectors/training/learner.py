@@ -1,7 +1,5 @@
 """A detector with its optimiser, and one step of the two."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -9,9 +7,9 @@ import torch
 from lightning_fabric import Fabric
 from torch import Tensor, distributed
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.data.seeding import seed_for
-from detectors.inference import pipeline
+from detectors.models.checkpoint import TrainingState
 from detectors.models.detector import Batch, Detector
 from detectors.training.examples import Example
 from physaug_cuda import BatchPhysAug
@@ -19,13 +17,12 @@ from physaug_cuda.io import InputError
 
 
 class Learner:
-    def __init__(
-        self, fabric: Fabric, config: Config, model: Detector, physaug: dict[str, Any] | None
-    ) -> None:
+    def __init__(self, fabric: Fabric, config: Config, model: Detector, batcher: BatchPhysAug):
         self.model = model.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._fabric, self._config = fabric, config
-        self._batcher = pipeline.batcher(model, config.input, **physaug or {})
+        self._fabric, self._config, self._batcher = fabric, config, batcher
         self.optimizer = make_optimizer(config, model, fabric.device)
+        for parameter in model.backbone.unused:  # or the processes would wait for its gradient
+            parameter.requires_grad_(False)
         self._wrapped, self._stepper = fabric.setup(model.train(), self.optimizer)
 
     def step(
@@ -34,13 +31,11 @@ class Learner:
         """Returns each batch's terms, averaged over the processes."""
         fabric, own, terms = self._fabric, self._config.train, []
         for index, examples in enumerate(batches):
-            torch.manual_seed(
-                seed_for(self._config.seed, "step", number, index, fabric.global_rank)
-            )
+            seed = seed_for(self._config.seed, "step", number, index, fabric.global_rank)
+            torch.manual_seed(seed)
+            batch = collate(examples, self._batcher, fabric.device, progress)
             with fabric.no_backward_sync(self._wrapped, enabled=index < len(batches) - 1):
-                terms.append(
-                    self._wrapped(collate(examples, self._batcher, fabric.device, progress))
-                )
+                terms.append(self._wrapped(batch))
                 fabric.backward(terms[-1]["loss"] / len(batches))
         logged = self._average(terms)
         for row in logged:
@@ -73,19 +68,19 @@ class Learner:
                 distributed.broadcast(buffer, 0)
 
     def is_finite(self) -> bool:
-        return bool(
-            torch.stack([x.isfinite().all() for x in self.model.state_dict().values()]).all()
+        return all(
+            torch.stack([x.isfinite().all() for x in self.model.state_dict().values()]).cpu()
         )
 
-    def state(self) -> dict[str, Any]:
+    def state(self, history: dict[str, Any], data: str) -> TrainingState:
         scaler = self._fabric.strategy.precision.state_dict()
-        return {"optimizer": self.optimizer.state_dict()["state"], "scaler": scaler}
+        return TrainingState(self.optimizer.state_dict()["state"], scaler, history, data)
 
-    def load_state(self, state: dict[str, Any]) -> None:
+    def load_state(self, state: TrainingState) -> None:
         # The optimiser's own settings come from the config and this machine.
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state["optimizer"]})
-        if state["scaler"]:
-            self._fabric.strategy.precision.load_state_dict(state["scaler"])
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.optimizer})
+        if state.scaler:
+            self._fabric.strategy.precision.load_state_dict(state.scaler)
 
 
 def collate(

@@ -1,13 +1,13 @@
 """Shows a run's history: a progress bar, CSV files, TensorBoard and the curves."""
 
-from __future__ import annotations
-
 import sys
 import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from tensorboardX import SummaryWriter
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.summary import scalar
 from tqdm import tqdm
 
 from detectors.files.text import write_csv
@@ -26,7 +26,9 @@ class Logs:
         # What was logged after the last checkpoint is about to happen again.
         for events in (folder / run_folder.TENSORBOARD).glob("events.out.tfevents.*"):
             events.unlink()
-        self._board = SummaryWriter(str(folder / run_folder.TENSORBOARD), flush_secs=10)
+        # Not a SummaryWriter, whose thread dies on a full disk and leaves its caller waiting.
+        (folder / run_folder.TENSORBOARD).mkdir(exist_ok=True)
+        self._board = EventsWriter(str(folder / run_folder.TENSORBOARD / "events"))
         self._on_board = {"train": 0, "validation": 0}
         self._written = dict.fromkeys(_SECONDS_BETWEEN, time.monotonic())
         # In a batch job's log file, a line now and then is enough.
@@ -39,7 +41,9 @@ class Logs:
             for row in rows[self._on_board[group] :]:
                 for name, value in _numbers(row).items():
                     if value is not None and name != "step":
-                        self._board.add_scalar(f"{group}/{name}", value, row["step"])
+                        summary = scalar(f"{group}/{name}", value)
+                        event = Event(wall_time=time.time(), step=row["step"], summary=summary)
+                        self._board.write_event(event)
             self._on_board[group] = len(rows)
         if history.rows:
             shown = [f"epoch {history.rows[-1]['epoch']:.1f}, loss {history.rows[-1]['loss']:.3f}"]
@@ -53,12 +57,13 @@ class Logs:
 
     def close(self) -> None:
         self._bar.close()
-        self._board.close()
         self._write_tables()
+        self._board.close()
         self._draw_curves()
 
     def _write_tables(self) -> None:
         history = self._history
+        self._board.flush()
         tables = {run_folder.LOG: history.rows, run_folder.VALIDATION: history.validations}
         for name, rows in tables.items():
             if numbers := [_numbers(row) for row in rows]:

@@ -1,7 +1,5 @@
 """Starts Lightning Fabric on the processes that `torchrun` made, or on this one alone."""
 
-from __future__ import annotations
-
 import logging
 import os
 from typing import Any, TypeVar
@@ -10,7 +8,7 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from torch import distributed
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.models.devices import choose_device
 from physaug_cuda.io import InputError
 

@@ -1,14 +1,12 @@
 """Which images and which rate each step gets. It depends on the config and the step alone."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.data.records import Sample
 from detectors.data.seeding import seed_for
 

@@ -3,11 +3,9 @@
 No random state is saved. Every draw is seeded from the run's seed and its place in the schedule.
 """
 
-from __future__ import annotations
-
-import sys
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,17 +13,21 @@ from typing import Any
 import torch
 from lightning_fabric import Fabric
 
-from detectors.config.schema import Config
+from detectors.config import Config
+from detectors.config.loading import check_assigned
+from detectors.data import content
 from detectors.data.coco import category_ids
 from detectors.data.images import check_images
+from detectors.data.index import with_classes
 from detectors.data.loading import load_batches
-from detectors.data.records import Dataset
+from detectors.data.records import Dataset, Sample
 from detectors.data.seeding import seed_for
 from detectors.evaluation.metrics import score_detections
+from detectors.files.folders import locked
 from detectors.files.text import write_json
 from detectors.inference.predictor import Predictor
 from detectors.models.build import new_detector, restore_detector
-from detectors.models.checkpoint import save_checkpoint
+from detectors.models.checkpoint import Checkpoint, TrainingState, save_checkpoint
 from detectors.training import inputs, processes, run_folder
 from detectors.training.examples import Example, Examples
 from detectors.training.history import History
@@ -39,32 +41,65 @@ METRICS_FORMAT = 1
 
 def train(config: Config, out: str | Path) -> dict[str, Any]:
     """Trains into the folder `out`, or resumes the run there. Returns the last validation."""
-    config, dataset = inputs.resolve(config)
+    if not Path(out, run_folder.LAST).exists():
+        check_assigned(config)
+    return train_on(*inputs.resolve(config), Path(out))
+
+
+def train_on(config: Config, dataset: Dataset, folder: Path) -> dict[str, Any]:
+    """`config` is resolved."""
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(devices=[]))
-        trainer = Trainer(processes.launch(config), config, dataset, Path(out))
+        fabric, saved = processes.launch(config), None
+        if fabric.is_global_zero:
+            stack.enter_context(locked(folder))
+            saved = run_folder.resume_point(folder, config)
+            inputs.describe(config, dataset)
+        # The machines need not share a disk.
+        trainer = Trainer(fabric, config, dataset, folder, fabric.broadcast(saved))
+        del saved
         return trainer.run(stack)
 
 
 class Trainer:
-    def __init__(self, fabric: Fabric, config: Config, dataset: Dataset, folder: Path) -> None:
-        self.fabric, self.config, self.dataset, self.folder = fabric, config, dataset, folder
-        self.examples = Examples(config, dataset)
+    def __init__(
+        self, fabric: Fabric, config: Config, dataset: Dataset, out: Path, saved: Checkpoint | None
+    ) -> None:
+        if saved and {*dataset.classes} < {*saved.classes}:  # an export's empty parent category
+            dataset = replace(with_classes(dataset, saved.classes), category_ids=saved.category_ids)
+        self.fabric, self.config, self.dataset, self.folder = fabric, config, dataset, out
+        self.examples = examples = Examples(config, dataset)
         self.held_back = dataset.split(str(config.eval.split))
-        self.schedule = Schedule(config, self.examples.samples)
-        self.data = inputs.fingerprint(dataset.classes, self.examples.files(), self.held_back)
+        self.schedule = Schedule(config, examples.samples)
         self.step, self.history, self.saved_at = 0, History(), time.monotonic()
+        files = [*examples.files(), *self.held_back]
+        self.data = content.digest(dataset.classes, content.samples_digest(files), examples.recipe)
+        if fabric.broadcast(self.data) != self.data:
+            raise InputError(f"{dataset.root} differs from the first machine's copy")
+        if saved is None:
+            torch.manual_seed(seed_for(config.seed, "start"))
+            model = new_detector(config, dataset.classes, examples.box_sizes())
+            check_images(files[fabric.global_rank :: fabric.world_size])
+        else:
+            model = restore_detector(saved)
+        batcher = examples.augmentation.batcher(model, config.input)
+        self.learner = Learner(fabric, config, model, batcher)
+        if saved and saved.training:
+            self._check_data(saved, saved.training.data, files)
+            self.learner.load_state(saved.training)
+            self.step, self.history = saved.step, History(**saved.training.history)
+
+    def _check_data(self, saved: Checkpoint, data: str, files: list[Sample]) -> None:
+        if data == self.data or not self.fabric.is_global_zero:
+            return
+        last, advice = self.folder / run_folder.LAST, run_folder.ELSEWHERE
+        if data != content.outline(self.dataset.classes, files):
+            raise InputError(f"{self.folder} holds a run on other images or labels. {advice}")
+        since = last.stat().st_mtime if saved.config.data == self.config.data else 0
+        content.accept_outline(last, files, f"Give it as `weights` to a new run. {advice}", since)
 
     def run(self, stack: ExitStack) -> dict[str, Any]:
-        fabric, saved, logs = self.fabric, None, None
-        if fabric.is_global_zero:
-            stack.enter_context(run_folder.lock(self.folder))
-            saved = run_folder.resume_point(self.folder, self.config, self.data)
-            print(inputs.describe(self.config, self.dataset), file=sys.stderr)
-        if fabric.broadcast(self.data) != self.data:
-            raise InputError(f"{self.dataset.root} differs from the first machine's copy")
-        self._start(fabric.broadcast(saved))  # the machines need not share a disk
-        del saved
+        fabric, logs = self.fabric, None
         if fabric.is_global_zero:
             run_folder.begin(self.folder, self.config)
             logs = Logs(self.folder, self.history, self.step, self.schedule.steps)
@@ -80,20 +115,6 @@ class Trainer:
             if self.step == self.schedule.steps:
                 return self._finish()
             self.train_step(list(islice(batches, self.config.train.accumulate)))
-
-    def _start(self, saved: dict[str, Any] | None) -> None:
-        config, classes = self.config, self.dataset.classes
-        if saved is None:
-            torch.manual_seed(seed_for(config.seed, "start"))
-            model = new_detector(config, classes, self.examples.box_sizes())
-            every = [*self.examples.files(), *self.held_back]
-            check_images(every[self.fabric.global_rank :: self.fabric.world_size])
-        else:
-            model = restore_detector(config, len(classes), saved["model"])
-        self.learner = Learner(self.fabric, config, model, self.examples.augmentation.on_device)
-        if saved is not None:
-            self.learner.load_state(saved["training"])
-            self.step, self.history = saved["step"], History(**saved["training"]["history"])
 
     def train_step(self, batches: list[list[Example]]) -> None:
         rate, progress = self.schedule.rate(self.step), self.schedule.progress(self.step)
@@ -139,23 +160,25 @@ class Trainer:
 
     def _save_last(self) -> None:
         self._check_weights()
-        state = self.learner.state() | {"history": vars(self.history), "data": self.data}
-        self._save(run_folder.LAST, training=state)
+        self._save(run_folder.LAST, self.learner.state(vars(self.history), self.data))
         self.saved_at = time.monotonic()
 
-    def _save(self, name: str, **more: Any) -> None:
+    def _save(self, name: str, training: TrainingState | None = None) -> None:
         if self.fabric.is_global_zero:
-            path, model = self.folder / name, self.learner.model
-            save_checkpoint(path, self.config, self.dataset, model, step=self.step, **more)
+            model, ids = self.learner.model, category_ids(self.dataset)
+            checkpoint = Checkpoint(self.config, self.dataset.classes, ids, model.state_dict())
+            state = {"norm_eps": model.backbone.norm_eps, "step": self.step, "training": training}
+            save_checkpoint(self.folder / name, replace(checkpoint, **state))
 
     def _finish(self) -> dict[str, Any]:
-        best, metric = self._best(), self.config.eval.metric
-        metrics: dict[str, Any] = {
+        best, own = self._best(), self.config.eval
+        metrics = {
             "format_version": METRICS_FORMAT,
-            "split": self.config.eval.split,
+            "split": own.split,
+            **self.history.validations[-1],
         }
-        metrics |= self.history.validations[-1]
-        metrics["best"] = {name: best[name] for name in ("step", "epoch", metric)}
+        metrics["best"] = {name: best[name] for name in ("step", "epoch", own.metric)}
+        metrics["problems"] = self.dataset.problem_summary()
         if self.fabric.is_global_zero:
             write_json(self.folder / run_folder.METRICS, metrics)
         self.fabric.barrier()  # so that any process may go on to read the run

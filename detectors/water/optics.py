@@ -1,7 +1,5 @@
 """Water from its optics: light is absorbed on its way to the camera, and a veil is scattered in."""
 
-from __future__ import annotations
-
 import math
 import random
 from functools import lru_cache
@@ -44,6 +42,7 @@ WATERS = {
 
 class Optics:
     names = tuple(water.name for water in WATERS.values())
+    recipe = ""
 
     def __call__(self, image: Tensor, water_type: int, seed: int) -> Tensor:
         water, count = WATERS[water_type], _strip_count(image.shape[1])

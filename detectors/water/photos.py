@@ -1,7 +1,5 @@
 """Water from style photos: the engines that match an image's statistics to a photo's."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +20,8 @@ _LONG_SIDE = 512  # of a style photo. More pixels cost WCT2 gigabytes, and tell 
 
 class PhotoEngine(ABC):
     """Draws nothing, so the seed is not used."""
+
+    recipe = ""
 
     def __init__(self, photos: Sequence[Path]) -> None:
         self.names = tuple(path.stem for path in photos)

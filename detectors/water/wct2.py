@@ -3,8 +3,6 @@
 The layers have the names of the `cat5` checkpoints of github.com/clovaai/WCT2.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
 

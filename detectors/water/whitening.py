@@ -4,8 +4,6 @@ Features are [C, H, W]. `ridge` is added to both variances, so that a direction 
 content hardly varies is not magnified without bound.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import torch

@@ -18,8 +18,6 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", HF_HOME)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        # The cache's tests must not depend on how full this machine's disk is.
-        patch.setattr("detectors.evaluation.corruptions._LEAVE_FREE", 0)
         yield
 
 

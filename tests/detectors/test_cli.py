@@ -11,11 +11,11 @@ from detectors.cli import main
 from detectors.cli.arguments import COMMANDS, parse
 from detectors.config.loading import as_yaml
 from tests.conftest import REPOSITORY
-from tests.detectors.tiny import TINY, tiny
+from tests.detectors.tiny import TINY, shrunk, tiny
 from tests.detectors.training.runs import saved
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [x.__name__ for x in COMMANDS])
 def test_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
@@ -46,12 +46,12 @@ def test_without_the_extra_one_line_says_how_to_get_it(missing):
 
 def test_options_replace_only_the_values_that_they_name():
     words = "--train.epochs=3 --yolo.dim false --input.short_side [64,96] --data 007 --weights null"
-    settings = parse(["train", "--out", "run", *words.split()])[1]["settings"]
+    settings = parse(["train", *words.split()])[1]
     expected = load_config("urpc")
     expected.train.epochs, expected.yolo.dim, expected.input.short_side = 3, False, (64, 96)
     expected.data = "007"
     assert load_config("urpc", settings) == expected
-    settings = parse(["train", "--out", "run", "--weights", "null"])[1]["settings"]
+    settings = parse(["train", "--weights", "null"])[1]
     assert load_config("cityscapes", settings).weights is None
 
 
@@ -107,8 +107,8 @@ def test_two_classes_of_one_name_are_scored_apart(tmp_path, capsys):
 
 @pytest.mark.parametrize("script", sorted((REPOSITORY / "examples").glob("*.py")), ids=str)
 def test_the_example_scripts(script, few_images, tmp_path, monkeypatch):
-    shrunk = {name: x for name, x in TINY.items() if not name.startswith(("water", "yolo.d"))}
-    monkeypatch.setattr(detectors, "load_config", lambda name: load_config(name, shrunk))
+    smaller = {name: x for name, x in TINY.items() if not name.startswith(("water", "yolo.d"))}
+    monkeypatch.setattr(detectors, "load_config", lambda name: shrunk(name, {}, smaller))
     monkeypatch.setattr(sys, "argv", ["train.py", str(few_images), str(tmp_path)])
     runpy.run_path(script, run_name="__main__")
     assert saved(tmp_path)["step"] == 4

@@ -12,7 +12,9 @@ from tests.conftest import REPOSITORY
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_written_config_reads_back(name, tmp_path):
-    config = load_config(name, {"physaug.settings": {"sigma": [0, 2], "stretch": False}})
+    config = load_config(
+        name, {"augmentation": "npm1", "physaug.settings": {"sigma": [0, 2], "stretch": False}}
+    )
     config.data = "1e3"
     (tmp_path / "c.yaml").write_text(as_yaml(config))
     assert load_config(tmp_path / "c.yaml") == config
@@ -52,13 +54,15 @@ def test_a_file_as_windows_saves_it(tmp_path):
         ("seed: " + "1:" * 200 + "1.5", r"c\.yaml:1: cannot read this value"),
         ("train: [", r"c\.yaml:1"),
         ("", r"c\.yaml:1"),
-        ("train: {epochs: 0}", r"train\.epochs must be at least 1"),
-        ("train: {rate: .nan}", r"train\.rate must be above 0"),
-        ("input: {long_side: 1000000}", "at most 16384"),
+        ("train: {epochs: 0}", r"c\.yaml:1: train\.epochs must .* 1, not 0"),
+        ("train: {rate: .nan}", r"train\.rate must .*, not nan"),
+        ("input: {flip: true}", r"input\.flip must be a .*number"),
+        ("train: {decay: linear}", r"train\.decay must be 'cosine' or be a .*list"),
+        ("input: {long_side: 1000000}", "16384"),
         ("input: {square: true}", "multiple of 32"),
         ("yolo: {irm: true}", "for model yolo"),
         ("model: yolo\nyolo: {dim: true}", r"needs water\.train"),
-        ("yolo: {anchors: [[1, 2]]}", "nine pairs"),
+        ("yolo: {anchors: [[1, 2]]}", r"yolo\.anchors .* 9 items"),
     ],
 )
 def test_bad_files(text, message, tmp_path):
@@ -68,7 +72,9 @@ def test_bad_files(text, message, tmp_path):
 
 
 def test_values_as_people_write_them(tmp_path):
-    (tmp_path / "c.yaml").write_text("machine: {precision: 32}\nwater: {styles: photos}")
+    (tmp_path / "c.yaml").write_text(
+        "machine: {precision: 32}\nwater: {train: true, styles: photos}"
+    )
     config = load_config(tmp_path / "c.yaml")
     assert (config.machine.precision, config.water.style_paths) == (32, ["photos"])
 
@@ -79,7 +85,7 @@ def test_a_misspelt_attribute_is_not_ignored():
 
 
 def test_the_manual_names_only_settings_that_exist():
-    names = dict(flatten(asdict(Config())))
+    names = flatten(asdict(Config()))
     sections = "|".join({name.split(".")[0] for name in names if "." in name})
     text = "".join(page.read_text() for page in (REPOSITORY / "docs").glob("*.md"))
     named = set(re.findall(rf"(?:`|--)((?:{sections})\.[a-z_]+)", text))
@@ -91,7 +97,7 @@ def test_the_papers_airlight_from_plain_data(tmp_path):
     text = "augmentation: physaug\nphysaug: {where: device, settings: {airlight: {light: 1e-1}}}"
     (tmp_path / "c.yaml").write_text(text)
     config = load_config(tmp_path / "c.yaml")
-    assert make_augmentation(config).on_device["airlight"] == PRESETS["paper"].airlight
+    assert make_augmentation(config).on_device().settings.airlight == PRESETS["paper"].airlight
     config.physaug.settings = {"airlight": {"lihgt": 0.1}}
     with pytest.raises(InputError, match=r"physaug\.settings: .*lihgt"):
         make_augmentation(config)

@@ -123,7 +123,9 @@ def test_smoothgrad_follows_the_detections_own_score(predictor, sample):
 
 def test_smoothgrad_averages_the_gradient_under_noise():
     """The gradient of x³/3 under noise is x² + σ², and the noise is on the 0..1 scale."""
-    model = SimpleNamespace(std=(0.25,) * 3, confidence=lambda x, *_: x.pow(3).sum() / 3)
+    model = SimpleNamespace(
+        backbone=SimpleNamespace(std=(0.25,) * 3), confidence=lambda x, *_: x.pow(3).sum() / 3
+    )
     saliency = smoothgrad(model, torch.full((1, 3, 32, 32), 0.5), (20, 30), None, 0, 20, 0.25)
     assert saliency.shape == (20, 30)
     assert saliency.mean().item() == pytest.approx(3 * (0.25 + 1), rel=0.03)
@@ -133,7 +135,7 @@ def test_the_export_runs_with_torch_alone_at_other_sizes(few_images, tmp_path):
     train(tiny("yolo", few_images, DG_YOLO | {"train.epochs": 1}), tmp_path)
     model = Predictor.load(tmp_path, device="cpu").model
     images = [torch.rand(1, 3, 64, 64), torch.rand(3, 3, 128, 96)]
-    mean, std = (torch.tensor(x)[:, None, None] for x in (model.mean, model.std))
+    mean, std = (torch.tensor(x)[:, None, None] for x in (model.backbone.mean, model.backbone.std))
     with torch.no_grad():
         torch.save([(x, model.candidates((x - mean) / std)) for x in images], tmp_path / "cases")
     assert run("export", tmp_path) == 0
@@ -154,7 +156,7 @@ def test_the_export_runs_with_torch_alone_at_other_sizes(few_images, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"physaug_detector": 2}, "format 2. Upgrade"),
+        ({"physaug_detector": 3}, "format 3. Upgrade"),
         ({"physaug_detector": None}, "not a checkpoint"),
         ({"classes": None}, "damaged"),
         ({"model": {}}, "has no tensor"),

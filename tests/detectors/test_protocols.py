@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors import InputError, evaluate, load_config, train
+from detectors import InputError, evaluate, train
 from detectors.cli import main
+from tests.detectors import tiny
 from tests.detectors.data.support import HEIGHT, WIDTH, photo, voc_object, voc_sample, write
-from tests.detectors.tiny import TINY
 
 WEATHERS = ["night_sunny", "dusk_rainy", "night_rainy", "daytime_foggy"]
 
 
 def shrunk(name, data, **settings):
-    return load_config(name, TINY | {"data": data, "train.max_steps": 2} | settings)
+    return tiny.shrunk(name, {"data": data, "train.max_steps": 2} | settings)
 
 
 def write_dwd(root):
@@ -21,6 +21,7 @@ def write_dwd(root):
         voc = root / weather / "VOC2007"
         for split in ("train", "test"):
             voc_sample(voc, split, voc_object("truck"))
+            photo(voc / f"JPEGImages/{split}.jpg").open("ab").write(f"{weather} {split}".encode())
             write(voc / f"ImageSets/Main/{split}.txt", split)
     return root
 
@@ -40,7 +41,7 @@ def test_cityscapes_with_stored_corruptions(tmp_path):
     ids = np.full((HEIGHT, WIDTH), 7, np.uint16)
     ids[10:30, 15:45], ids[:5, :5] = 26001, 24
     for split in ("train", "val"):
-        photo(data / f"leftImg8bit/{split}/{frame}_leftImg8bit.png")
+        photo(data / f"leftImg8bit/{split}/{frame}_leftImg8bit.png").open("a").write(split)
         Image.fromarray(ids).save(
             write(data / f"gtFine/{split}/{frame}_gtFine_instanceIds.png", "")
         )

@@ -7,8 +7,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from detectors import evaluate, open_dataset
+from detectors import InputError, evaluate, open_dataset
 from detectors.cli import main
 from detectors.evaluation.tables import format_report
 from tests.released import FIRST
@@ -62,6 +63,15 @@ def test_an_evaluation_gives_the_same_scores_and_keeps_the_old_report(report):
     assert ap50s(new) == pytest.approx(ap50s(report), abs=0.02)
     assert new.keys() >= report.keys()
     assert stored(report["files"]["json"])["conditions"] == report["conditions"]
+
+
+def test_old_copies_are_refused_for_a_retouched_image():
+    path = Path("data/images/train/train_0003.jpg")
+    Image.open(path).point(lambda level: 0.9 * level).save(path, quality=95)
+    with pytest.raises(InputError, match=r"train_0003\.png is no copy"):
+        evaluate(
+            "run", data="data", split="train", stored="corrupted", corruptions="fog", severities=[3]
+        )
 
 
 def test_a_report_prints(report):

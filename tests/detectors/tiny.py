@@ -1,6 +1,8 @@
 """Detectors small enough to train in seconds, with no download."""
 
 from detectors import load_config
+from detectors.config.checks import idle_settings
+from detectors.config.loading import ConfigFile, config_from, flatten
 
 MODELS = ["yolo", "faster-rcnn"]
 DG_YOLO = {"water.train": True, "yolo.dim": True, "yolo.irm": True}
@@ -29,8 +31,18 @@ TINY = {
 }
 
 
+def shrunk(name, settings, smaller=TINY):
+    """Without what would be refused as idle, such as the other model's sizes."""
+    usual = ConfigFile(name).settings
+    config = config_from(usual | smaller | flatten(settings))
+    idle = idle_settings(config, [smaller], 0)
+    return load_config(
+        name, {x: y for x, y in smaller.items() if x not in idle} | flatten(settings)
+    )
+
+
 def tiny(model, data=None, settings=None):
-    return load_config(_QUICK[model], TINY | {"data": data} | (settings or {}))
+    return shrunk(_QUICK[model], {"data": data} | (settings or {}))
 
 
 def overfitting(model, data):

@@ -1,7 +1,5 @@
 """The nine anchor shapes, three to a scale, and where each prediction sits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch

@@ -1,7 +1,5 @@
 """DG-YOLO's domain invariant module: a classifier of water that the backbone learns to fool."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

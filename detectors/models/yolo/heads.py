@@ -1,7 +1,5 @@
 """YOLOv3's layers after the backbone, in the order of Darknet's weight files."""
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -4,8 +4,6 @@ The penalty multiplies a term's predictions by r and squares the term's derivati
 derivative is 2(p − t)·p for a squared error, and (sigmoid(z) − t)·z for a cross entropy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import torch

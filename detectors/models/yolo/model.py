@@ -1,13 +1,11 @@
 """The detector: backbone, heads, and in training the two terms of DG-YOLO."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torchvision.ops import batched_nms, box_iou, clip_boxes_to_image, remove_small_boxes
 
-from detectors.config.schema import Config
+from detectors.config import Config
 from detectors.data.records import Size
 from detectors.models.backbones import TimmBackbone
 from detectors.models.detector import Batch, Detector, Found
@@ -28,7 +26,6 @@ class Yolo(Detector):
         super().__init__()
         self.own, self.test = config.yolo, config.eval
         self.backbone = TimmBackbone(config.backbone, STRIDES, load=load)
-        self.mean, self.std = self.backbone.mean, self.backbone.std
         self.heads = Heads(self.backbone.channels, self.own.width, classes)
         shapes = COCO if isinstance(self.own.anchors, str) else self.own.anchors
         self.register_buffer("anchors", by_area(torch.tensor(shapes, dtype=torch.float32)))
@@ -88,9 +85,6 @@ class Yolo(Detector):
         kept = kept[batched_nms(boxes[kept], scores[kept], labels[kept], self.test.nms_iou)]
         kept = kept[: self.test.max_detections]
         return Found(boxes[kept], scores[kept], labels[kept])
-
-    def features(self, images: Tensor) -> dict[int, Tensor]:
-        return dict(zip(STRIDES, self.backbone(images), strict=True))
 
     def confidence(self, images: Tensor, size: Size, box: Tensor, label: int) -> Tensor:
         boxes, scores = self.candidates(images)

@@ -1,7 +1,5 @@
 """Gives each box to the predictions that should learn it, for a whole batch at once."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import torch

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from detectors.config.schema import Config, EvalConfig
+from detectors.config import Config, EvalConfig
 from detectors.data.records import Dataset, Detections, Sample
 
 

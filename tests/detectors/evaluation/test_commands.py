@@ -3,8 +3,8 @@ import json
 import pytest
 from PIL import Image
 
-from detectors.cli.corrupt import corrupt
-from detectors.cli.evaluate import evaluate
+from detectors.cli import main
+from detectors.cli.runs import evaluate
 from detectors.cli.score import score
 from detectors.data import open_dataset
 from detectors.data.toy import write_toy
@@ -43,13 +43,14 @@ def test_corrupt_names_a_broken_image_and_finishes_the_rest(tmp_path, out, capsy
     write_toy(tmp_path / "toy", train=1, val=3)
     broken, *good = open_dataset(tmp_path / "toy").split("val")
     broken.path.write_bytes(broken.path.read_bytes()[:-500])
-    assert corrupt(tmp_path / "toy", out, corruptions=["pixelate"], severities=[1], workers=0) == 1
+    options = ["--corruptions", "pixelate", "--severities", "1", "--workers", "0"]
+    assert main(["corrupt", str(tmp_path / "toy"), str(out), *options]) == 1
     assert str(broken.path) in capsys.readouterr().err
     assert len(list(out.rglob("*.png"))) == len(good)
 
 
 def test_evaluate_repeats_the_trainers_score(trained_run, out, capsys):
-    assert evaluate(trained_run, corruptions=["fog"], severities=[5], out=out, json=True) == 0
+    evaluate(trained_run, corruptions=["fog"], severities=[5], out=out, json=True)
     report = printed(capsys)
     trained = json.loads((trained_run / "metrics.json").read_text())
     assert report["conditions"]["clean"]["ap50"] == pytest.approx(trained["ap50"])

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import diskcache
 import imagecorruptions
 import numpy as np
 import pytest
@@ -11,8 +12,8 @@ from detectors.evaluation.corruptions import (
     SEVERITIES,
     TUNING,
     Corrupted,
-    cache_folder,
     corrupt_image,
+    open_cache,
     select,
 )
 from physaug_cuda.io import InputError
@@ -92,10 +93,11 @@ def test_spatter_without_a_drop_leaves_the_image_alone():
 def test_the_cache_is_lossless_and_spares_the_work(dataset, user_cache, monkeypatch):
     sample = dataset.split("val")[0]
     expected = Corrupted("motion_blur", 2)(sample)
-    read = Corrupted("motion_blur", 2, cache_folder("auto"))
+    read = Corrupted("motion_blur", 2, open_cache("auto"))
     assert np.array_equal(read(sample), expected)
-    (entry,) = user_cache.rglob("*.png")
-    entry.write_bytes(entry.read_bytes()[:100])
+    with diskcache.Cache(user_cache) as entries:
+        (key,) = entries
+        entries[key] = entries[key][:100]
     assert np.array_equal(read(sample), expected)
     monkeypatch.delattr(imagecorruptions, "corrupt")
     assert np.array_equal(read(sample), expected)
@@ -105,14 +107,27 @@ def test_the_cache_tells_images_apart_by_content_and_by_name(dataset, user_cache
     first, second, _ = dataset.split("val")
     for sample in (first, replace(first, path=second.path), replace(first, name=second.name)):
         assert np.array_equal(
-            Corrupted("motion_blur", 2, user_cache)(sample), Corrupted("motion_blur", 2)(sample)
+            Corrupted("motion_blur", 2, open_cache("auto"))(sample),
+            Corrupted("motion_blur", 2)(sample),
         )
 
 
 def test_the_cache_is_optional(dataset, out):
-    assert cache_folder("none") is cache_folder(None) is None
+    assert open_cache("none") is open_cache(None) is None
     sample = dataset.split("val")[0]
     out.touch()
     assert np.array_equal(
-        Corrupted("motion_blur", 2, out)(sample), Corrupted("motion_blur", 2)(sample)
+        Corrupted("motion_blur", 2, open_cache(out))(sample), Corrupted("motion_blur", 2)(sample)
     )
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_the_cache_is_private_and_stays_within_its_limit(is_own, tmp_path, user_cache, monkeypatch):
+    user_cache.mkdir(0o755, parents=True)  # as 0.1.0 left it
+    monkeypatch.setenv("PHYSAUG_CACHE_GIB", "0.001")
+    cache = open_cache("auto" if is_own else tmp_path / "shared")
+    for at in range(50):
+        cache.put({str(at): np.random.bytes(100_000)})
+    assert cache.folder.stat().st_mode & 0o077 == 0
+    assert sum(x.stat().st_size for x in cache.folder.rglob("*") if x.is_file()) < 1.1 * 2**20
+    assert [x is None for x in cache.get(["0", "49"])] == [True, False]

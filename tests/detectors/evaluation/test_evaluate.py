@@ -3,11 +3,12 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import diskcache
 import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.config.schema import WaterConfig
+from detectors.config import WaterConfig
 from detectors.evaluation import evaluate as module
 from detectors.evaluation.evaluate import evaluate
 from detectors.evaluation.stored import write_corruptions
@@ -77,7 +78,7 @@ def test_a_data_sets_own_water_types_are_tested_and_watched(predictor, dataset, 
 
 def test_stored_corruptions_are_read_back_and_none_may_be_missing(dataset, out, tmp_path):
     stored, options = tmp_path / "stored", {"corruptions": "fog", "severities": [1, 2]}
-    write_corruptions(dataset, "val", stored, **options, workers=0)
+    write_corruptions(dataset, "val", stored, [("fog", 1), ("fog", 2)], workers=0)
     on_the_fly, from_disk = FakePredictor(out), FakePredictor(out)
     evaluate(on_the_fly, data=dataset, **options)
     evaluate(from_disk, data=dataset, stored=stored, **options)
@@ -97,7 +98,7 @@ def test_slow_corruptions_are_cached_unless_that_is_switched_off(predictor, data
     assert evaluate(predictor, severities=[1], cache="none", **options)["cache"] is None
     assert not user_cache.exists()
     assert evaluate(predictor, severities=[2], **options)["cache"] == str(user_cache)
-    assert len(list(user_cache.rglob("*.png"))) == 3
+    assert len(diskcache.Cache(user_cache)) == 3
 
 
 def test_classes_are_matched_by_name(dataset, out):
@@ -161,7 +162,7 @@ def test_a_kept_score_is_never_stale(predictor, dataset, change):
     ("options", "message"),
     [
         ({"severities": [1]}, "need corruptions"),
-        ({"limit": 0}, "at least 1"),
+        ({"limit": 0}, "limit must .* 1"),
         ({"min_score": 0.01}, "run's own 0.05"),
         ({"min_score": 50}, "to 1"),
         ({"split": "night"}, "no images in a split 'night'"),

@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import save_file
 
 from detectors import InputError
-from detectors.config.schema import BackboneConfig
+from detectors.config import BackboneConfig
 from detectors.models.backbones import TimmBackbone
 
 
@@ -92,3 +92,15 @@ def test_frozen_norm(frozen, scale_moves, mean_moves):
     changed = changed_by_a_step(backbone(frozen_norm=frozen))
     assert ("body.layer2.0.bn1.weight" in changed) == scale_moves
     assert ("body.layer2.0.bn1.running_mean" in changed) == mean_moves
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["xception41", "legacy_xception", "hrnet_w18_small", "twins_svt_small", "sam2_hiera_tiny"],
+)
+def test_stages_that_timm_names_loosely_freeze_and_the_rest_has_gradients(name):
+    model = backbone(name, frozen_stages=1, frozen_norm="nothing")
+    sum(x.sum() for x in model(torch.randn(2, 3, 64, 96))).backward()
+    frozen = {x for x in model.parameters() if not x.requires_grad}
+    assert 0 < sum(x.numel() for x in frozen) < 0.02 * sum(x.numel() for x in model.parameters())
+    assert {x for x in model.parameters() if x.grad is None} == frozen | model.unused

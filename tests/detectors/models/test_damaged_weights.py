@@ -109,6 +109,6 @@ def test_a_config_of_shared_lists_and_a_run_with_no_state(trained_run, tmp_path)
     for _ in range(40):
         lists = [lists, lists]
     torch.save(saved | {"config": {"seed": lists}}, path)
-    assert "more than settings" in refusal(read_checkpoint, path)
+    assert "config.seed" in refusal(read_checkpoint, path)
     torch.save(saved | {"training": {}}, path)
-    assert "it has no optimizer" in refusal(read_checkpoint, path)
+    assert "training.optimizer" in refusal(read_checkpoint, path)

@@ -75,7 +75,7 @@ def test_a_whole_detector(saved):
     image, network, path = saved
     assert path.stat().st_size == DETECTOR_BYTES
     model = build(80, weights=path)
-    assert (model.mean, model.std) == ((0, 0, 0), (1, 1, 1))
+    assert (model.backbone.mean, model.backbone.std) == ((0, 0, 0), (1, 1, 1))
     rows = [x.view(3, 85, -1).permute(2, 0, 1).flatten(0, 1) for x in network.outputs[::-1]]
     actual = model.heads(model.backbone(image))[0]
     torch.testing.assert_close(actual, torch.cat(rows), atol=1e-4, rtol=1e-4)

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 import torch
-from torchvision.models.detection import fasterrcnn_resnet50_fpn
+from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights, fasterrcnn_resnet50_fpn
 
 from detectors import InputError, load_config
-from detectors.models.build import new_detector
+from detectors.models.build import new_detector, restore_detector
+from detectors.models.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 from tests.detectors.models.batches import CLASSES, detector, random_batch
 
 THEIR_NAMES = {
@@ -49,6 +52,30 @@ def test_it_loads_and_equals_torchvisions_own(tmp_path):
         for mine, other in zip(found, theirs.eval()(list(batch.images)), strict=True):
             assert len(mine.boxes) > 5
             torch.testing.assert_close(mine, (other["boxes"], other["scores"], other["labels"] - 1))
+
+
+def test_cocos_batch_norm_has_no_eps_and_a_checkpoint_keeps_what_it_had(monkeypatch, tmp_path):
+    theirs = fasterrcnn_resnet50_fpn(weights_backbone=None).eval()
+    theirs.backbone.body.bn1.running_var.fill_(1e-5)
+    weights = FasterRCNN_ResNet50_FPN_Weights
+    monkeypatch.setattr(weights, "get_state_dict", lambda *_, **__: theirs.state_dict())
+    config, path, image = load_config("cityscapes"), tmp_path / "x.pt", torch.rand(1, 3, 32, 32)
+
+    def same_features(ours):
+        with torch.no_grad():
+            actual, expected = ours.eval().features(image)[4], theirs.backbone.body(image)["0"]
+        return torch.allclose(actual, expected, rtol=1e-4, atol=1e-3)
+
+    ours = new_detector(config, CLASSES, torch.empty(0, 2))
+    old = Checkpoint(config, CLASSES, [1, 2, 3], ours.state_dict())
+    assert not same_features(ours)
+    assert same_features(restore_detector(old))
+
+    for module in theirs.modules():
+        module.eps = 1e-30  # torchvision's 0, which torch 2.10 does not take
+    save_checkpoint(path, replace(old, norm_eps=ours.backbone.norm_eps))
+    going_on = new_detector(replace(config, weights=str(path)), CLASSES, torch.empty(0, 2))
+    assert all(map(same_features, (ours, restore_detector(read_checkpoint(path)), going_on)))
 
 
 def test_plain_l1_lies_above_the_smooth_loss_by_half_its_beta():

@@ -1,15 +1,15 @@
 """Study files and results, written out by hand."""
 
 import json
-from dataclasses import asdict
 
-from detectors.config.loading import as_plain
 from detectors.study.plan import load_study
-from detectors.study.results import Folder, Result, write_result
+from detectors.study.results import Data, Result, write_result
 from tests.detectors.tiny import DG_YOLO, TINY
 
 # Only what makes a model small: whatever an arm varies stays as it is.
-SHRUNK = {name: value for name, value in TINY.items() if name not in DG_YOLO} | {
+SHRUNK = {
+    name: value for name, value in TINY.items() if name not in DG_YOLO and "yolo" not in name
+} | {
     "weights": None,
     "train.max_steps": 1,
     "train.batch": 2,
@@ -31,9 +31,9 @@ def write_results(file, out, scores, **data):
     for cell in study.cells():
         if own := scores.get(cell.name):
             result = Result(
-                config=as_plain(cell.config),
-                test=asdict(study.scope),
-                data={"split": "val", "images": 5} | data,
+                config=cell.config,
+                test=study.scope,
+                data=Data("val", 5, **data),
                 summary={x: y for x, y in own.items() if "/" not in x},
                 conditions={x: y for x, y in own.items() if "/" in x or x == "clean"},
                 seconds={},
@@ -41,4 +41,4 @@ def write_results(file, out, scores, **data):
                 device="",
                 versions={},
             )
-            write_result(Folder(out).result(cell), result)
+            write_result(cell.result(out), result)

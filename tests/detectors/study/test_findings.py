@@ -1,6 +1,7 @@
 """The published results still open, belong to the shipped studies, and are what the manual says."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -19,7 +20,7 @@ def test_the_tables_are_those_of_the_results(folder):
     study, shown = load_study(folder.name), set()
     for table in re.findall(r"(?:^\| `.*\n)+", SECTIONS[folder.name], re.MULTILINE):
         rows = dict(re.findall(r"^\| `(\S+)` (.*)", table, re.MULTILINE))
-        found = compare(study.against(next(iter(rows))), folder)
+        found = compare(replace(study, baseline=next(iter(rows))), folder)
         assert found.notes == []
         for arm, text in rows.items():
             expected = []

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,7 @@ def test_hand_worked_figures(file, tmp_path):
 
 
 def test_another_baseline(file, tmp_path):
-    shown = lines(as_text(compare(load_study(file).against("b"), tmp_path)))
+    shown = lines(as_text(compare(replace(load_study(file), baseline="b"), tmp_path)))
     assert shown[4] == "a 3 30.0 ± 20.0 -2.0 ± 4.2 1 of 2 -"
 
 
@@ -79,7 +80,7 @@ def test_a_report_needs_only_the_results(file, tmp_path):
     words = ["study", file, "--out", tmp_path, "--report-only"]
     subprocess.run([sys.executable, "-c", script, *words], cwd=REPOSITORY, check=True)
     assert {x.stem for x in tmp_path.glob("*.png")} == {"seeds", "corruptions", "domains"}
-    assert r"| \<b\>\|\$x^\$ | 12.0 | 12.8 |" in (tmp_path / "study.md").read_text()
+    assert r"| \<b\>\|\$x^\$ | 12.0 | 12.8 |" in lines((tmp_path / "study.md").read_text())
     row = list(csv.DictReader((tmp_path / "study.csv").read_text().splitlines()))[1]
     assert (row["measure"], row["arm"], row["pairs"], row["seed1"]) == ("clean", "b", "2", "")
     stored = json.loads((tmp_path / "study.json").read_text())["rows"]["clean"]["b"]["difference"]
@@ -109,7 +110,7 @@ def test_results_on_other_images_are_not_compared(file, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"summary": {}}, "damaged"),
         ({"conditions": {"clean": "high"}}, "damaged"),
         ({"conditions": {"clean": float("nan")}}, "damaged"),
@@ -127,7 +128,8 @@ def test_a_bad_result_is_named(change, message, file, tmp_path, capsys):
     assert message in line
 
 
-def test_a_stored_result_of_the_current_format_reads():
-    result = read_result(Path(__file__).parents[1] / f"formats/result-{FORMAT_VERSION}.json")
-    assert result.settings.physaug.settings["airlight"] == {"light": 0.1}
-    assert result.scope.pairs()[0] == ("fog", 1)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_result_of_each_format_reads(version):
+    result = read_result(Path(__file__).parents[1] / f"formats/result-{version}.json")
+    assert result.config.physaug.settings["airlight"] == {"light": 0.1}
+    assert result.test.pairs()[0] == ("fog", 1)

@@ -64,7 +64,7 @@ def test_parallel_cells_score_as_evaluate_does_and_a_diverged_one_stops_no_other
     alone = evaluate(out / "runs/b-seed0", out=tmp_path / "alone", workers=0, **FOG)["conditions"]
     assert result.conditions == pytest.approx({x: y["ap50"] for x, y in alone.items()}, abs=1e-4)
     assert result.summary["clean"] > max(0.5, result.summary["corruption_mpc"])
-    assert len(list(out.glob("corruptions/*/fog/2/*"))) == result.data["images"] == 8
+    assert len(list(out.glob("corruptions/*/fog/2/*"))) == result.data.images == 8
     assert (out / "results/b-seed0.json").stat().st_size < 4000
 
 
@@ -77,16 +77,16 @@ def test_only_unfinished_work_is_done(study, steps, few_images, tmp_path):
         run_study(study(seeds=[1], test=FOG), out)
 
     steps.clear()
-    steps.stop, copies = None, {x: x.stat().st_mtime_ns for x in out.glob("corruptions/**/*.ppm")}
+    steps.stop, copies = None, {x: x.stat().st_mtime_ns for x in out.glob("corruptions/**/*.tif")}
     shutil.rmtree(out / "runs/plain-seed0")
     moved = {"data": shutil.copytree(few_images, tmp_path / "moved"), "machine.log_steps": 5}
     wider = study(two | moved, seeds=[0, 1], test=FOG, arms={"plain": None, "new": None})
-    assert run_study(wider, out) == {}
+    assert run_study(wider, out) == []
     new = [(f"new-seed{seed}", step) for seed in (0, 1) for step in (0, 1)]
     assert steps == [*new[:2], ("plain-seed1", 1), *new[2:]]
     assert read_result(out / "results/plain-seed1.json").resumed
     assert len(copies) == 5
-    assert {x: x.stat().st_mtime_ns for x in out.glob("corruptions/**/*.ppm")} == copies
+    assert {x: x.stat().st_mtime_ns for x in out.glob("corruptions/**/*.tif")} == copies
 
 
 def test_a_kept_cell_that_differs_is_refused(study, steps, few_images, tmp_path):
@@ -125,7 +125,7 @@ def test_stored_corruptions_are_read_and_not_made(study, few_images, tmp_path):
     shutil.copytree(few_images / "images/val", stored / "fog/2")
     with pytest.raises(InputError, match="snow/2 has no copy"):
         run_study(study(test=FOG | {"corruptions": "snow"}), out, stored=stored)
-    assert run_study(study(test=FOG), out, stored=stored) == {}
+    assert run_study(study(test=FOG), out, stored=stored) == []
     assert not (out / "corruptions").exists()
     with pytest.raises(InputError, match="foreign_corruptions"):
         run_study(study(test=FOG), out)
@@ -136,7 +136,7 @@ def test_stored_corruptions_are_read_and_not_made(study, few_images, tmp_path):
     [
         ({"augmentation": "physaug", "physaug.settings": {"sigmaa": 1}}, "Did you mean 'sigma'"),
         ({"backbone.weights": "absent.pth"}, r"absent\.pth"),
-        ({"water": {"train": True, "types": [8]}}, "only ever tested on"),
+        ({"water": {"train": True, "engine": "colour"}}, "must be 8 photos"),
     ],
 )
 def test_a_bad_last_arm_is_found_before_anything_is_written(arm, message, study, tmp_path):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from detectors.config.checks import idle_settings
+from detectors.config.loading import as_plain, config_from, flatten
 from detectors.study.comparison import compare
 from detectors.study.plan import SHIPPED, load_study
 from detectors.study.runner import run_study
@@ -15,15 +17,19 @@ def test_it_runs(name, few_images, tmp_path):
     data = write_dwd(tmp_path / "dwd") if name == "dwd" else few_images
     fewer = {"corruptions": ["contrast", "saturate"], "severities": [3]}
     tests = {"limit": 1} | (fewer if full.scope.pairs() else {})
-    study = load_study(name, SHRUNK | {"data": data, "test": tests})
-    assert run_study(study, tmp_path / "out", seeds=study.seeds[:1]) == {}
+    arms = [config_from(flatten(as_plain(x)) | SHRUNK) for x in full.arms.values()]
+    smaller = {
+        x: y for x, y in SHRUNK.items() if any(not idle_settings(z, [{x: y}], 0) for z in arms)
+    }
+    study = load_study(name, smaller | {"data": data, "test": tests})
+    assert run_study(study, tmp_path / "out", seeds=study.seeds[:1]) == []
 
     found = compare(study, tmp_path / "out")
     assert found.arms == list(full.arms)
     assert len(found.measures) > 1
     assert list(found.rows[found.measures[-1]]) == found.arms
     for arm, figures in full.published.items():
-        assert {x: found.rows[x][arm].published for x in figures} == figures
+        assert {x: 100 * found.rows[x][arm].published for x in figures} == pytest.approx(figures)
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -1,12 +1,10 @@
 import subprocess
 import sys
 import time
-from contextlib import closing
 
-from detectors.study.workers import Workers, share_machine
+from detectors.study.workers import run_in_processes, share_machine
 from tests.conftest import REPOSITORY
-
-ACT = "tests.detectors.study.jobs:act"
+from tests.detectors.study.jobs import act
 
 
 def test_cores_are_shared_and_the_visible_gpus_taken_in_turn(monkeypatch):
@@ -21,9 +19,10 @@ def test_cores_are_shared_and_the_visible_gpus_taken_in_turn(monkeypatch):
 def test_a_process_is_used_again_unless_its_job_failed_and_its_death_harms_no_other(tmp_path):
     """One process waits through all that happens to the other."""
     jobs = [tmp_path / name for name in ("wait", "first", "die", "fail", "go")]
-    with closing(Workers(ACT, [{"CUDA_VISIBLE_DEVICES": x} for x in "01"])) as workers:
-        failures = {job.name: why for job, why in workers.run(jobs) if why}
-    assert failures == {"die": "its process died with exit code -9", "fail": "it failed"}
+    ends = run_in_processes(act, jobs, [{"CUDA_VISIBLE_DEVICES": x} for x in "01"])
+    failures = {job.name: why for job, why in ends if why}
+    assert failures.keys() == {"die", "fail"}
+    assert "SIGKILL" in failures["die"]
     processes, gpus = zip(*(job.read_text().split() for job in jobs), strict=True)
     assert [processes.index(x) for x in processes] == [0, 1, 1, 3, 4]
     assert gpus == ("0", "1", "1", "1", "1")
@@ -31,8 +30,8 @@ def test_a_process_is_used_again_unless_its_job_failed_and_its_death_harms_no_ot
 
 def test_workers_end_with_a_killed_parent(tmp_path):
     script = (
-        "import sys; from detectors.study.workers import Workers; "
-        f"list(Workers({ACT!r}, [{{}}]).run(sys.argv[1:]))"
+        "import sys; from detectors.study.workers import run_in_processes as run; "
+        "from tests.detectors.study.jobs import act; list(run(act, sys.argv[1:], [{}]))"
     )
     words = [sys.executable, "-c", script, tmp_path / "wait"]
     with subprocess.Popen(words, cwd=REPOSITORY, stdout=subprocess.PIPE) as parent:

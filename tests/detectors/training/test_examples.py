@@ -1,5 +1,6 @@
 import pickle
 from pathlib import Path
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image
 from torchvision.ops import masks_to_boxes
 
 from detectors import InputError
-from detectors.config.schema import Augmentation, InputConfig
+from detectors.config import Augmentation, InputConfig
 from detectors.data.records import Dataset, Sample
 from detectors.inference import pipeline
 from detectors.training import augmentations
@@ -77,9 +78,10 @@ def test_where_physaug_runs(dataset, where, in_loader):
         dataset, augmentation="npm1", physaug={"where": where, "settings": {"mix": 0.9}}
     )
     assert draws(load, 1)[0].image.equal(draws(examples(dataset), 1)[0].image) != in_loader
-    assert load.augmentation.on_device == (
-        None if in_loader else {"p": 1, "airlight": 0, "mix": 0.9}
-    )
+    model = SimpleNamespace(backbone=SimpleNamespace(mean=0, std=1))
+    batcher = load.augmentation.batcher(model, InputConfig())
+    assert batcher.training != in_loader
+    assert in_loader or (batcher.settings.airlight, batcher.settings.mix) == (0, 0.9)
 
 
 def test_a_misspelt_physaug_setting(dataset):

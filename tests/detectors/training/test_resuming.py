@@ -9,8 +9,9 @@ import pytest
 import torch
 
 from detectors import InputError, train
-from detectors.cli.water import water
-from detectors.training import run_folder, trainer
+from detectors.cli.copies import water
+from detectors.files.folders import locked
+from detectors.training import trainer
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import DG_YOLO, tiny
 from tests.detectors.training.runs import assert_same_run, command, logged, saved
@@ -28,10 +29,10 @@ def test_stopped_after_every_file_that_it_saves(model, few_images, tmp_path, mon
     train(config, tmp_path / "unbroken")
     save, written = trainer.save_checkpoint, []
 
-    def save_and_stop(path, *args, step, **more):
-        save(path, *args, step=step, **more)
-        if (path.name, step) not in written:
-            written.append((path.name, step))
+    def save_and_stop(path, checkpoint):
+        save(path, checkpoint)
+        if (path.name, checkpoint.step) not in written:
+            written.append((path.name, checkpoint.step))
             raise KeyboardInterrupt
 
     monkeypatch.setattr(trainer, "save_checkpoint", save_and_stop)
@@ -83,7 +84,7 @@ def test_the_data_may_move_but_not_change(finished, few_images, tmp_path):
 def test_water_on_the_fly_does_not_resume_from_folders(few_images, tmp_path):
     settings = {"water.train": True, "train.max_steps": 1}
     train(tiny("yolo", few_images, settings), tmp_path / "run")
-    assert water(str(few_images), str(tmp_path / "written"), workers=0) == 0
+    assert water(str(few_images), tmp_path / "written", workers=0) == []
     with pytest.raises(InputError, match="other images or labels"):
         train(tiny("yolo", tmp_path / "written", settings), tmp_path / "run")
 
@@ -110,5 +111,5 @@ def test_a_start_that_saved_nothing_can_be_corrected(few_images, tmp_path):
 
 
 def test_two_trainers_cannot_share_a_folder(few_images, tmp_path):
-    with run_folder.lock(tmp_path), pytest.raises(InputError, match="another process"):
+    with locked(tmp_path), pytest.raises(InputError, match="another process"):
         train(tiny("yolo", few_images), tmp_path)

@@ -12,7 +12,7 @@ from detectors.models.faster_rcnn import FasterRcnn
 from detectors.models.yolo.model import Yolo
 from detectors.training.history import History
 from tests.conftest import REPOSITORY
-from tests.detectors.tiny import DG_YOLO, MODELS, tiny
+from tests.detectors.tiny import DG_YOLO, MODELS, TINY, shrunk, tiny
 from tests.detectors.training.runs import command, logged, saved
 
 # Some made-up losses here are negative.
@@ -70,8 +70,8 @@ def test_mixed_precision_and_letterboxing(model, few_images, tmp_path, device, m
 def test_a_random_start_freezes_nothing(few_images, tmp_path, monkeypatch):
     for name, value in {"SLURM_NTASKS": "4", "SLURM_JOB_NAME": "job"}.items():
         monkeypatch.setenv(name, value)  # a batch job's tasks are not this run's processes
-    frozen = {"frozen_stages": 1, "frozen_norm": "all"}
-    train(tiny("faster-rcnn", few_images, {"backbone": frozen}), tmp_path)
+    smaller = {name: value for name, value in TINY.items() if "frozen" not in name}
+    train(shrunk("quick-faster-rcnn", {"data": few_images}, smaller), tmp_path)
     assert saved(tmp_path)["model"]["backbone.body.layer1.0.bn2.weight"].any()
 
 
@@ -149,6 +149,14 @@ def test_two_processes(trained_run, few_images, tmp_path):
     alone = score_detections(samples, predictor.detect_samples(samples), predictor.classes)
     assert alone["ap"] > 0
     assert json.loads((folder / "metrics.json").read_text())["ap"] == pytest.approx(alone["ap"])
+
+
+def test_two_processes_on_a_backbone_with_unused_layers(few_images, tmp_path):
+    config = tiny("yolo", few_images, {"backbone.name": "hrnet_w18_small", "train.epochs": 1})
+    launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
+    arguments = command(config, tmp_path / "run", *launcher, "--nproc-per-node=2")
+    subprocess.run(arguments, cwd=REPOSITORY, check=True, timeout=300)
+    assert saved(tmp_path / "run")["step"] == 2
 
 
 def test_a_truncated_image_is_named_before_the_first_step(few_images, tmp_path):

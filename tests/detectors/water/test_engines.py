@@ -7,9 +7,9 @@ from scipy.linalg import sqrtm
 from scipy.optimize import nnls
 
 from detectors.data.images import read_image
-from detectors.water import SEEN_TYPES, TYPES, UNSEEN_TYPE
 from detectors.water.engines import load_engine
 from detectors.water.optics import WATERS
+from detectors.water.types import SEEN_TYPES, TYPES, UNSEEN_TYPE
 from detectors.water.whitening import measure, recolour
 from physaug_cuda.io import InputError
 from tests.support import LAYOUTS, assert_matches, make_images
@@ -151,7 +151,7 @@ def test_files_that_do_not_suit_the_engine_are_refused(styles, weights, tmp_path
         (("colour", [nine]), "nine holds 9"),
         (("colour", [tmp_path / "typo"]), "typo: no such file"),
         (("colour", sorted(nine.iterdir())[1:]), "text.jpg"),
-        (("colour", [styles], weights), "reads no weights"),
+        (("colour", [styles], weights), "and no other, needs weights"),
         (("optics", [styles]), "reads no styles"),
         (("wct2", [styles]), "needs weights"),
     ]:

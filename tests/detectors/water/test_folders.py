@@ -8,22 +8,32 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from detectors.cli.water import water
-from detectors.config.schema import WaterConfig
+from detectors.cli import main
+from detectors.config import WaterConfig
 from detectors.data import open_dataset
-from detectors.data.copies import JPEG
+from detectors.data.copies import ENCODINGS
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
-from detectors.evaluation.conditions import in_water, originals
+from detectors.evaluation.conditions import gather
+from detectors.evaluation.scope import Scope
 from detectors.training.examples import Examples
 from detectors.training.schedule import Draw
-from detectors.water import SEEN_TYPES, TYPES, check_water, water_reader
+from detectors.water.readers import in_water
+from detectors.water.types import SEEN_TYPES, TYPES
 from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny
 
 AUTO, OPTICS = WaterConfig(), WaterConfig(engine="optics")
 FOLDERS = [("train", f"type{k}", k) for k in SEEN_TYPES]
 FOLDERS += [("val", f"val_type{k}", k) for k in TYPES]
+
+
+def water(*words, workers=0):
+    return main(["water", *map(str, words), "--workers", str(workers)])
+
+
+def water_reader(*arguments):
+    return in_water(*arguments).read
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +55,8 @@ def copy(written, tmp_path):
 
 def encoded(pixels):
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", **JPEG)
-    return file.getvalue()
+    Image.fromarray(pixels).save(file, "JPEG", **ENCODINGS[".jpg"])
+    return np.asarray(Image.open(file))
 
 
 def test_every_folder_reads_back_with_the_sources_boxes(source, written):
@@ -70,8 +80,9 @@ def test_the_files_hold_what_is_read_on_the_fly_and_auto_reads_them(source, writ
         sample = dataset.split(split)[1]
         path = written / folder / f"{sample.name}.jpg"
         on_the_fly = water_reader(source, split, AUTO, k)(source.split(split)[1])
-        assert path.read_bytes() == encoded(on_the_fly)
-        assert np.array_equal(water_reader(dataset, split, AUTO, k)(sample, 5), read_image(path))
+        assert np.array_equal(read_image(path), encoded(on_the_fly))
+        twins, read, _ = in_water(dataset, split, AUTO, k)
+        assert np.array_equal(read(twins[1], 5), read_image(path))
         assert np.array_equal(water_reader(dataset, split, OPTICS, k)(sample), on_the_fly)
 
 
@@ -92,7 +103,7 @@ def test_the_readers_of_all_types_share_one_engine(source, styles):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: shutil.rmtree(path.parent), "no images in type3"),
+        (lambda path: shutil.rmtree(path.parent), "type3 lacks 3 of the 3"),
         (lambda path: path.unlink(), "lacks 1 of the 3 images of train, such as train_0001"),
     ],
 )
@@ -111,20 +122,20 @@ def test_a_copy_of_another_size_is_trained_and_tested_with_its_own_boxes(copy):
     image, boxes, _, domain = examples(Draw(index=1, visit=2, seed=0))
     assert (domain, image.shape, boxes.tolist()) == (3, (3, 16, 64), [[16, 4, 48, 12]])
 
-    third = list(in_water(originals("clean", dataset.split("val"), None), dataset, "val", AUTO))[2]
+    third = list(gather(Scope(), dataset, "val", AUTO))[3]
     assert third.samples[1].boxes.tolist() == [[32, 8, 96, 24]]
     assert third.read(third.samples[1]).shape == (32, 128, 3)
 
 
-def test_it_resumes_but_not_with_another_engine(source, written, copy, styles):
+def test_it_resumes_but_not_with_another_engine(source, written, copy, styles, capsys):
     lost, kept = "val_type8/val_0001.jpg", copy / "type1/train_0000.jpg"
     (copy / lost).unlink()
-    kept.write_bytes(b"left alone")
+    before = kept.stat().st_mtime_ns
     assert water(str(source.root), str(copy), workers=0) == 0
     assert (copy / lost).read_bytes() == (written / lost).read_bytes()
-    assert kept.read_bytes() == b"left alone"
-    with pytest.raises(InputError, match="engine 'optics', not 'colour'"):
-        water(str(source.root), str(copy), "colour", [str(styles)])
+    assert kept.stat().st_mtime_ns == before
+    assert water(source.root, copy, "--engine", "colour", "--styles", styles) == 2
+    assert "engine 'optics', not 'colour'" in capsys.readouterr().err
 
 
 def test_a_cut_image_is_named_and_left_out_and_a_turned_one_is_stood_upright(tmp_path, capsys):
@@ -144,8 +155,8 @@ def test_a_cut_image_is_named_and_left_out_and_a_turned_one_is_stood_upright(tmp
 
 @pytest.mark.parametrize(
     ("types", "message"),
-    [([1, 8], "only ever tested on"), ([0], "1 to 7"), ([2, 2], "twice"), ([], "at least one")],
+    [([1, 8], "only ever tested on"), ([0], "1 to 7"), ([2, 2], "each once"), ([], "some of")],
 )
 def test_types_that_cannot_be_trained_on_are_refused(types, message):
     with pytest.raises(InputError, match=message):
-        check_water(WaterConfig(train=True, types=types))
+        tiny("yolo", None, {"water": {"train": True, "types": types}})

@@ -8,7 +8,7 @@ from scipy.stats import pearsonr
 from detectors.cli import main
 from detectors.data import open_dataset
 from detectors.models.build import new_detector
-from detectors.models.checkpoint import save_checkpoint
+from detectors.models.checkpoint import Checkpoint, save_checkpoint
 from detectors.study import gains, style
 from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny
@@ -21,11 +21,14 @@ def run_with(few_images, tmp_path):
     """An untrained detector's checkpoint. Without types it is a baseline."""
 
     def make(name, types=(), **water):
-        water = {"train": bool(types), "types": list(types) or [1], **water}
+        water = {"train": bool(types), "types": list(types), **water}
         config = tiny("yolo", str(few_images), {f"water.{key}": x for key, x in water.items()})
         dataset = open_dataset(few_images)
         model = new_detector(config, dataset.classes, 5 + 20 * torch.rand(20, 2))
-        save_checkpoint(tmp_path / name / "last.pt", config, dataset, model)
+        save_checkpoint(
+            tmp_path / name / "last.pt",
+            Checkpoint(config, dataset.classes, [1, 2, 3], model.state_dict()),
+        )
         return str(tmp_path / name)
 
     return make

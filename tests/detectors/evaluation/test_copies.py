@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
 
-from detectors.data.copies import ImageJob, claim_folder, write_images
+from detectors.data.copies import ImageJob, check_folder, write_images
 from detectors.data.images import read_image, read_sample
-from detectors.files.folders import CLAIM
+from detectors.files.folders import CLAIM, claimed
 from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_dataset
+
+
+def claim_folder(out, dataset, settings):
+    check_folder(out, dataset)
+    with claimed(out, {"source": str(dataset.root), **settings}):
+        pass
 
 
 def jobs_for(dataset, out, suffix=".png"):
@@ -20,7 +26,7 @@ def test_an_unreadable_image_is_named_once_and_the_rest_are_written(dataset, out
     jobs = jobs_for(dataset, out / "1") + jobs_for(dataset, out / "2")
     broken = jobs[0].sample.path
     broken.write_bytes(broken.read_bytes()[:200])
-    (failure,) = write_images(jobs, workers)
+    (failure,) = write_images(jobs, workers, "")
     assert str(broken) in failure
     good = [job for job in jobs if job.sample.path != broken]
     assert {path for path in out.rglob("*") if path.is_file()} == {job.destination for job in good}
@@ -28,33 +34,28 @@ def test_an_unreadable_image_is_named_once_and_the_rest_are_written(dataset, out
         assert np.array_equal(read_image(job.destination), read_sample(job.sample))
 
 
-def test_finished_files_are_kept(dataset, out):
-    jobs = jobs_for(dataset, out)
-    out.mkdir()
-    jobs[0].destination.write_text("finished")
-    assert write_images(jobs, 0) == write_images(jobs) == []
-    assert jobs[0].destination.read_text() == "finished"
-    assert jobs[1].destination.exists()
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+def test_a_copy_is_kept_until_its_image_changes(dataset, out, suffix):
+    jobs = jobs_for(dataset, out, suffix)
+    write_images(jobs, 0, "")
+    before = [job.destination.stat().st_ino for job in jobs]
+    Image.new("RGB", (64, 48), "white").save(jobs[0].sample.path)
+    write_images(jobs, 0, "")
+    assert [job.destination.stat().st_ino for job in jobs[1:]] == before[1:]
+    assert read_image(jobs[0].destination).min() == 255
 
 
 def test_jpeg_keeps_its_chroma(dataset, out):
-    write_images(jobs_for(dataset, out, ".JPG"), 0)
-    with Image.open(out / "a.JPG") as image:
+    write_images(jobs_for(dataset, out, ".jpg"), 0, "")
+    with Image.open(out / "a.jpg") as image:
         assert (image.format, JpegImagePlugin.get_sampling(image)) == ("JPEG", 0)
-
-
-def test_colliding_names_are_refused_before_anything_is_written(dataset, out):
-    jobs = jobs_for(dataset, out)
-    with pytest.raises(InputError, match="would both become"):
-        write_images([*jobs, jobs[1]._replace(destination=jobs[0].destination)])
-    assert not out.exists()
 
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_failed_write_stops_the_work_with_one_line(dataset, out, workers):
     out.touch()
-    with pytest.raises(InputError, match=r"\Acannot write .*a\.png: [^\n]*\Z"):
-        write_images(jobs_for(dataset, out), workers)
+    with pytest.raises(OSError, match=r"\A[^\n]*a\.png'\Z"):
+        write_images(jobs_for(dataset, out), workers, "")
 
 
 def test_a_folder_is_continued_only_under_the_same_source_and_settings(dataset, out, tmp_path):
