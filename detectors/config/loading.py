@@ -47,7 +47,11 @@ def _chosen(settings: Settings) -> Settings:
     usual = [flatten(as_plain(Config()))]
     if len(settings) > len(usual[0]) / 2:
         usual += [flatten(Document(path).values) for path in SHIPPED.values()]
-    return {name: x for name, x in settings.items() if all(y.get(name) != x for y in usual)}
+    return {
+        name: x
+        for name, x in settings.items()
+        if x is False or x not in [y.get(name) for y in usual]
+    }
 
 
 def refuse_idle(config: Config, layers: list[Settings], at: int) -> None:

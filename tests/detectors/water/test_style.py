@@ -66,7 +66,7 @@ def test_each_runs_gains_meet_its_own_types_distances(
     def evaluate(predictor, **options):
         water = predictor.config.water
         assert (water.engine, water.styles) == ("colour", [str(styles)])  # the baseline's too
-        gain = {k: 0.2 / (1 + abs(k - water.types[0])) * water.train for k in range(1, 9)}
+        gain = {k: 0.2 / (1 + abs(k - sum(water.types))) * water.train for k in range(1, 9)}
         scores = {f"water/{k}": {"ap50": k / 20 + gain[k]} for k in gain}
         return {"metric": "ap50", "conditions": scores}
 
