@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -42,9 +43,15 @@ def progress(items: Iterable[Item], title: str, total: int | None = None) -> Ite
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int | None = None,
+    stop: Event | None = None,
 ) -> Generator[Result, None, None]:
-    """As `map` does. After an error or Ctrl-C, each thread finishes just the item that it is on."""
+    """As `map` does. After an error or Ctrl-C, each thread finishes just the item that it is on.
+
+    `stop` is set then, for work that can leave a long item unfinished.
+    """
     threads = threads or min(usable_cores(), 16)
     pool, started = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
@@ -54,6 +61,10 @@ def in_threads(
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
+    except BaseException:
+        if stop:
+            stop.set()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -25,8 +25,12 @@ def atomically(path: Path, *, durable: bool = False) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
-        if durable:
-            with partial.open("rb") as file:
+        with partial.open("r+b", buffering=0) as file:
+            # Pillow does not notice that its last write was cut short. One more would fail.
+            size = file.seek(0, os.SEEK_END)
+            file.write(b"\0")
+            file.truncate(size)
+            if durable:
                 os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
