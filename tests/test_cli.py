@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 from tests.cli_support import assert_refused, command, contents, load, photo, save  # noqa: F401
+from tests.test_io import files_of_at_most
 
 SRC, DST = Path("src"), Path("dst")
 NAMES = {"a.jpg", "a.png", "a_1.jpg", "UP.JPG", "two words/道路 é.png", "x/y/a.png"}
@@ -100,8 +101,8 @@ def test_existing_files_are_replaced_only_on_request(physaug, tree):
     (DST / "a.png").write_bytes(b"mine")
     assert_refused(physaug("augment", SRC, DST), "dst/a.png already exists")
     assert contents(DST) == {"a.png": b"mine"}
-    physaug("augment", SRC, DST, "--seed", 1, "--skip-existing")
-    assert contents(DST) == contents(Path("whole")) | {"a.png": b"mine"}
+    assert_refused(physaug("augment", SRC, DST, "--seed", 1, "--skip-existing"), "dst/a.png")
+    assert contents(DST) == {"a.png": b"mine"}
     physaug("augment", SRC, DST, "--seed", 1, "--overwrite")
     assert contents(DST) == contents(Path("whole"))
 
@@ -110,14 +111,24 @@ def test_a_full_disk_stops_the_run_and_spoils_no_file(physaug, tree, monkeypatch
     physaug("augment", SRC, DST)
     before = contents(DST)
 
-    def fill_up(self, file, *_, **__):
-        file.write(b"half")
+    def fill_up(self, path, *_, **__):
+        path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(Image.Image, "save", fill_up)
     outcome = physaug("augment", SRC, DST, "--overwrite", "--workers", 1)
     assert (outcome.status, outcome.err.count("No space left")) == (1, 1)
     assert contents(DST) == before
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "bmp", "webp"])
+def test_a_file_that_only_nearly_fits_is_not_left_cut_short(physaug, suffix):
+    source = save(SRC / f"a.{suffix}", photo(size=(200, 200)))
+    physaug("augment", SRC, "whole", "--seed", 0)
+    with files_of_at_most(Path("whole", source.name).stat().st_size - 10):
+        outcome = physaug("augment", SRC, DST, "--seed", 0)
+    assert (outcome.status, contents(DST)) == (1, {})
+    assert f"dst/{source.name}" in outcome.err
 
 
 def test_an_unwritable_destination_is_one_error(physaug, tree, monkeypatch):
@@ -140,6 +151,7 @@ def test_an_unwritable_destination_is_one_error(physaug, tree, monkeypatch):
         (["src", "dst", "--copies", "0"], "1 or more"),
         (["src", "dst", "--quality", "101"], "from 1 to 100"),
         (["src", "dst", "--set", "sigam=1"], "Did you mean 'sigma'"),
+        (["src", "dst", "--masks", "labels"], "matches no image"),
         (["src", "dst", "--set", "mix"], "NAME=VALUE"),
         (["src", "dst", "--set", "mix=0,2"], "within 0..1"),
     ],

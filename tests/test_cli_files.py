@@ -102,14 +102,33 @@ def test_jpeg_keeps_most_of_the_waves(physaug):
     assert (lossy - exact).std() < 0.5 * exact.std()
 
 
-def test_16_bit_colour_is_narrowed_with_a_warning(physaug):
+def test_16_bit_colour_fails_and_is_never_cut_to_8_bits(physaug):
     SRC.mkdir()
     (SRC / "a.png").write_bytes(png(2, 1, 16, bytes(range(13))))
     (SRC / "b.ppm").write_bytes(b"P6 2 1 65535\n" + bytes(range(12)))
     tiff = save(SRC / "c.tif", Image.new("RGB", (2, 1))).read_bytes()
     (SRC / "c.tif").write_bytes(tiff.replace(b"\x08\0" * 3, b"\x10\0" * 3) + bytes(6))
+    save(SRC / "sound.jpg")
     outcome = physaug("augment", SRC, DST)
-    assert (outcome.status, outcome.err.count("written with 8 bits")) == (0, 3)
+    assert (outcome.status, outcome.err.count("16-bit")) == (1, 3)
+    assert list(contents(DST)) == ["sound.jpg"]
+
+
+@pytest.mark.parametrize("suffix", list(MODES))
+def test_16_bit_grey_keeps_its_bits_in_another_format_or_fails(physaug, suffix):
+    source, target = save(SRC / "a.png", photo("I;16")), DST / f"b.{suffix}"
+    status = physaug("augment", source, target, *UNCHANGED).status
+    if suffix in ("png", "tif", "ppm"):
+        assert np.array_equal(levels(load(target)), levels(load(source)))
+    else:
+        assert (status, contents(DST)) == (1, {})
+
+
+def test_a_mask_of_16_bit_colour_is_copied_whole(physaug):
+    save(SRC / "a.jpg")
+    (SRC / "flow.png").write_bytes(png(2, 1, 16, bytes(range(13))))
+    assert physaug("augment", SRC, DST, "--masks", "flow.png").status == 0
+    assert contents(DST)["flow.png"] == contents(SRC)["flow.png"]
 
 
 def test_each_bad_file_is_named_and_the_rest_finished(physaug):

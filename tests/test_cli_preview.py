@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
@@ -26,7 +27,7 @@ def panels(monkeypatch):
     return shown
 
 
-def test_the_drawn_scene_and_the_speed(physaug, panels):
+def test_the_shipped_photo_and_the_speed(physaug, panels):
     outcome = physaug("preview")
     assert re.search(r"1280 x 720: [\d.]+ ms a call .* a plain copy takes [\d.]+ ms", outcome.out)
     assert load("sheet.png").width > 1000
@@ -59,6 +60,16 @@ def test_odd_images_and_settings(physaug):
     outcome = physaug("preview", *images, "--out", "new/sheet.jpg", "--set", "particles=0")
     assert (outcome.status, outcome.out.count("ms a call")) == (0, 3)
     assert load("new/sheet.jpg").format == "JPEG"
+
+
+def test_floats_are_judged_as_the_library_judges_them(physaug):
+    ramp = np.linspace(0, 1, 64, dtype=np.float32).reshape(8, 8)
+    assert physaug("preview", save(Path("a.tif"), Image.fromarray(ramp))).status == 0
+    for samples in ramp * 80, ramp - 2, ramp * np.nan:
+        with pytest.raises(ValueError) as refusal:  # noqa: PT011
+            physaug_cuda.PhysAug()(samples)
+        outcome = physaug("preview", save(Path("a.tif"), Image.fromarray(samples)))
+        assert_refused(outcome, str(refusal.value))
 
 
 def test_replaces_only_an_earlier_sheet(physaug):

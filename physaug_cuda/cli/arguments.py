@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from physaug_cuda import PRESETS, __version__
-from physaug_cuda.cli import augment, formats, info, preview
+from physaug_cuda.cli import augment, info, preview, writing
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,7 +51,7 @@ def _add_augment_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--quality",
         type=_count(100),
-        default=formats.JPEG_QUALITY,
+        default=writing.JPEG_QUALITY,
         metavar="Q",
         help="of JPEG output, from 1 to 100 (default: %(default)s)",
     )
@@ -61,13 +61,23 @@ def _add_augment_options(parser: argparse.ArgumentParser) -> None:
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--overwrite", action="store_true", help="replace files already in DST")
     existing.add_argument(
-        "--skip-existing", action="store_true", help="keep files already in DST, to resume a run"
+        "--skip-existing",
+        action="store_true",
+        help="resume a run: keep the files in DST, if they are what it would write",
     )
+    for kind, meaning in ("masks", "copy unchanged"), ("photos", "augment, though like masks"):
+        parser.add_argument(
+            f"--{kind}",
+            action="append",
+            default=[],
+            metavar="PATTERN",
+            help=f"files or folders to {meaning}: a name, or such as '*.png'; repeatable",
+        )
 
 
 def _add_preview_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "images", metavar="IMAGE", nargs="*", type=_path, help="default: a drawn road scene"
+        "images", metavar="IMAGE", nargs="*", type=_path, help="default: a road photo"
     )
     parser.add_argument(
         "--out",

@@ -11,18 +11,18 @@ from typing import Any
 
 import torch
 
-from physaug_cuda.cli.messages import CommandError
+from physaug_cuda.io import InputError
 from physaug_cuda.params import Packed
 from physaug_cuda.sampling import Sampler
 
 
 class Draws:
     def __init__(self, seed: int, preset: str, settings: Mapping[str, Any]) -> None:
-        self.seed = seed
+        self.seed, self.recipe = seed, (preset, sorted(settings.items()))
         try:
             self.sampler = Sampler(preset, 1.0, None, settings)
         except (TypeError, ValueError) as error:
-            raise CommandError(f"--set: {error}") from None
+            raise InputError(f"--set: {error}") from None
 
     def draw(self, name: str, copy: int, channels: int) -> Packed:
         # macOS and Linux spell accents differently in the same file's name.

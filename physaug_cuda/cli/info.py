@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import torch
 
 import physaug_cuda
-from physaug_cuda.cli.messages import counted
+from physaug_cuda.io import counted, usable_cores
 
 
 def run(_: argparse.Namespace) -> int:
@@ -35,10 +34,6 @@ def run(_: argparse.Namespace) -> int:
     for name, value in rows.items():
         print(f"{name:<16}{value}")
     return 0
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 def _gpu(index: int) -> str:

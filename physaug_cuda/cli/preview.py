@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 from torch import Tensor
 
 from physaug_cuda import Params, _fused, build_info, physaug, planar_waves
@@ -18,15 +18,23 @@ from physaug_cuda._containers import unwrap
 from physaug_cuda._samples import full_scale
 from physaug_cuda.cli import sheet
 from physaug_cuda.cli.draws import Draws, one_torch_thread
-from physaug_cuda.cli.formats import Picture, format_named_by
-from physaug_cuda.cli.messages import CommandError, printable, reason
-from physaug_cuda.cli.plan import identity
-from physaug_cuda.cli.reading import read
-from physaug_cuda.cli.scene import road_scene
-from physaug_cuda.cli.writing import write
+from physaug_cuda.cli.reading import Picture, read
+from physaug_cuda.cli.writing import encode
+from physaug_cuda.io import (
+    TO_UPRIGHT,
+    InputError,
+    atomically,
+    format_named_by,
+    identity,
+    open_image,
+    printable,
+    reason,
+)
 
 MAX_IMAGES = 12
 _SIGNATURE = "physaug preview"
+_ROAD = Path(__file__).with_name("shipped") / "traffic.jpg"
+_FRAME = (1280, 720)  # the road is timed at the size that the manual's figures are for
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -34,21 +42,22 @@ def run(arguments: argparse.Namespace) -> int:
     out, paths = arguments.out, arguments.images
     kind = format_named_by(out)
     if kind not in ("PNG", "JPEG", "WEBP"):
-        raise CommandError(f"--out must end in .png, .jpg or .webp, got {out}")
+        raise InputError(f"--out must end in .png, .jpg or .webp, got {out}")
     if len(paths) > MAX_IMAGES:
-        raise CommandError(f"a sheet holds at most {MAX_IMAGES} images, got {len(paths)}")
+        raise InputError(f"a sheet holds at most {MAX_IMAGES} images, got {len(paths)}")
     if os.path.lexists(out) and (identity(out) in map(identity, paths) or not _is_sheet(out)):
-        raise CommandError(f"{out} is an input or is no earlier sheet. Choose another --out.")
+        raise InputError(f"{out} is an input or is no earlier sheet. Choose another --out.")
     draws = Draws(arguments.seed, arguments.preset, dict(arguments.settings))
 
     count = 1 + sheet.COLUMNS * (1 if len(paths) > 1 else 2)
     sections = []
-    named = ((path.name, _upright(path)) for path in paths)
     with one_torch_thread():
-        for name, image in named if paths else [("drawn road scene", road_scene())]:
-            title = f"{printable(name)}, {image.width} x {image.height}"
-            print(f"{title}: {_speed(image, draws)}")
-            sections.append(sheet.section(title, _panels(image, name, draws, count)))
+        for path in paths or [_ROAD]:
+            image = _upright(path, draws)
+            timed = image if paths else image.resize(_FRAME)
+            print(f"{_title(path, timed)}: {_speed(timed, draws)}")
+            panels = _panels(image, path.name, draws, count)
+            sections.append(sheet.section(_title(path, image), panels))
 
     options = [f"preset {arguments.preset}", f"seed {arguments.seed}"]
     options += [f"{name}={value}" for name, value in arguments.settings]
@@ -56,34 +65,39 @@ def run(arguments: argparse.Namespace) -> int:
     exif[ExifTags.Base.Software] = _SIGNATURE
     try:
         page = sheet.page(", ".join(options), sections)
-        write(Picture([page], kind, {"exif": exif.tobytes()}), out, replace=True)
+        with atomically(out) as partial:
+            encode(Picture([page], kind, {"exif": exif.tobytes()}), partial)
     except (OSError, ValueError) as error:
-        raise CommandError(f"cannot write {out}: {reason(error)}") from None
+        raise InputError(f"cannot write {out}: {reason(error)}") from None
     print(f"Wrote {printable(out)}.")
     return 0
 
 
 def _is_sheet(path: Path) -> bool:
     try:
-        return read(path).frames[0].getexif().get(ExifTags.Base.Software) == _SIGNATURE
-    except CommandError:
+        with open_image(path) as image:
+            return image.getexif().get(ExifTags.Base.Software) == _SIGNATURE
+    except InputError:
         return False
 
 
-def _upright(path: Path) -> Image.Image:
+def _title(path: Path, image: Image.Image) -> str:
+    return f"{printable(path.name)}, {image.width} x {image.height}"
+
+
+def _upright(path: Path, draws: Draws) -> Image.Image:
     """The first frame as a viewer shows it, in 8-bit grey or RGB."""
     picture = read(path)
-    image = picture.frames[0].copy()
-    if isinstance(exif := picture.metadata.get("exif"), Image.Exif):
-        image.getexif().update(exif)
+    image = picture.frames[0]
+    if picture.orientation in TO_UPRIGHT:
+        image = image.transpose(TO_UPRIGHT[picture.orientation])
     try:
-        pixels, _ = unwrap(ImageOps.exif_transpose(image))
+        pixels, _ = unwrap(image)
+        # Samples that the library refuses must not be clipped into ones that it takes.
+        _fused.augment(pixels, draws.draw(path.name, 1, len(pixels)))
     except ValueError as error:
-        raise CommandError(f"cannot show {path}: {reason(error)}") from None
-    levels = pixels.float() / full_scale(pixels.dtype)
-    if not -0.5 <= levels.min() <= levels.max() <= 1.5:
-        raise CommandError(f"cannot show {path}: floating-point samples must lie in 0..1")
-    return _to_pil(levels)
+        raise InputError(f"cannot show {path}: {reason(error)}") from None
+    return _to_pil(pixels.float() / full_scale(pixels.dtype))
 
 
 def _to_pil(levels: Tensor) -> Image.Image:

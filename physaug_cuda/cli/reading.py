@@ -2,70 +2,65 @@
 
 from __future__ import annotations
 
-import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags, Image, ImageSequence, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence
 
-from physaug_cuda.cli.formats import NAMES, SUFFIXES, Picture
-from physaug_cuda.cli.messages import CommandError, reason
-from physaug_cuda.io import loses_bits
-
-MAX_PIXELS = 178_956_970  # Pillow's own limit for one frame; here it holds for all together
-
-_ORIENTATION = ExifTags.Base.Orientation
-_BACK_TO_STORED = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_90,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_270,
-}
+from physaug_cuda.cli.metadata import FRAME_INFO, is_plain, kept, orientation_of
+from physaug_cuda.io import MAX_PIXELS, TO_STORED, loses_bits, open_image
 
 
-def read(path: Path) -> Picture:
-    if os.path.exists(path) and not path.is_file():  # a named pipe would block for ever
-        raise CommandError(f"cannot read {path}: it is not a file")
-    try:
-        with path.open("rb") as file, Image.open(file, formats=list(SUFFIXES)) as image:
-            return _decode(image)
-    except UnidentifiedImageError:
-        problem = f"it is damaged, or is none of {NAMES}"
-    except Image.DecompressionBombError:
-        problem = f"it declares more than the limit of {MAX_PIXELS:,} pixels"
-    except Exception as error:  # Pillow's decoders fail in many ways on a damaged file
-        from_system = isinstance(error, MemoryError) or getattr(error, "errno", None)
-        problem = reason(error) if from_system else f"it is damaged or cut short ({reason(error)})"
-    raise CommandError(f"cannot read {path}: {problem}")
+@dataclass(frozen=True)
+class Picture:
+    """Frames as the file stores them: not turned by their orientation."""
+
+    frames: list[Image.Image]
+    format: str
+    metadata: dict[str, Any] = field(default_factory=dict)  # as Image.save takes it
+    orientation: int = 1
+    narrowed: bool = False  # the file has more bits for a channel than the frames have
+    plain: bool = True  # the file has no metadata that could be private
 
 
-def _decode(image: Any) -> Picture:
+def read(path: Path, output_format: str | None = None) -> Picture:
+    with open_image(path) as image:
+        return _decode(image, output_format)
+
+
+def _decode(image: Any, output_format: str | None) -> Picture:
     # A phone's JPEG opens as MPO: the photo, and then depth or gain maps that are not frames.
     kind = "JPEG" if image.format == "MPO" else image.format
     narrowed = loses_bits(image)
     # Pillow turns a TIFF, and no other format, upright as it loads, and then forgets the tag.
-    orientation = image.getexif().get(_ORIENTATION) if kind == "TIFF" else None
+    turned = orientation_of(image) if kind == "TIFF" else 1
     if kind != "JPEG" and getattr(image, "is_animated", False):
         frames = _all_frames(image)
+        plain = is_plain(image)  # each page has its own tags, and text can follow the last frame
+        image.seek(0)
     else:
-        image.load()
-        frames = [image]
-    metadata = _metadata(image, frames)
-    if orientation in _BACK_TO_STORED:
-        frames = [frame.transpose(_BACK_TO_STORED[orientation]) for frame in frames]
-        metadata["exif"] = Image.Exif()
-        metadata["exif"][_ORIENTATION] = orientation
-    return Picture(frames, kind, metadata, narrowed)
+        frames, plain = [image], True
+    image.load()
+    metadata = kept(image, output_format or kind) | _timing(frames)
+    orientation, plain = orientation_of(image), plain and is_plain(image)
+    if turned in TO_STORED:
+        frames = [frame.transpose(TO_STORED[turned]) for frame in frames]
+        orientation = turned
+    if "TIFF" in (kind, output_format) and orientation in TO_STORED:
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        metadata["exif"] = exif.tobytes()
+    for frame in frames:
+        frame.info = {key: value for key, value in frame.info.items() if key in FRAME_INFO}
+    return Picture(frames, kind, metadata, orientation, narrowed, plain)
 
 
 def _all_frames(image: Image.Image) -> list[Image.Image]:
     frames, pixels = [], 0
     for frame in ImageSequence.Iterator(image):
         pixels += frame.width * frame.height
-        if pixels > MAX_PIXELS:
+        if pixels > MAX_PIXELS:  # Pillow's limit is for one frame
             raise Image.DecompressionBombError
         if frame.mode == "P" and image.format != "TIFF":  # one palette cannot serve new frames
             frames.append(frame.convert("RGBA" if frame.has_transparency_data else "RGB"))
@@ -74,20 +69,10 @@ def _all_frames(image: Image.Image) -> list[Image.Image]:
     return frames
 
 
-def _metadata(image: Any, frames: list[Image.Image]) -> dict[str, Any]:
+def _timing(frames: list[Image.Image]) -> dict[str, Any]:
+    if len(frames) == 1:
+        return {}
     info = frames[0].info
-    metadata = {key: info[key] for key in ("exif", "xmp", "icc_profile", "dpi") if info.get(key)}
-    if image.format == "PNG":  # an orientation can also sit in the text
-        metadata["pnginfo"] = PngImagePlugin.PngInfo()
-        for key, text in image.text.items():
-            metadata["pnginfo"].add_text(key, text)
-    if image.format == "TIFF":
-        if info.get("compression") != "raw":
-            metadata["compression"] = "tiff_adobe_deflate"  # lossless, whatever the input's was
-        if ExifTags.Base.XResolution not in image.tag_v2:
-            metadata.pop("dpi", None)  # Pillow's stand-in of 1
-    if len(frames) > 1:
-        metadata |= {key: info[key] for key in ("loop", "default_image") if key in info}
-        timed = frames[1:] if info.get("default_image") else frames
-        metadata["duration"] = [frame.info.get("duration", 0) for frame in timed]
-    return metadata
+    timed = frames[1:] if info.get("default_image") else frames
+    durations = [frame.info.get("duration", 0) for frame in timed]
+    return {"duration": durations} | {x: info[x] for x in ("loop", "default_image") if x in info}

@@ -1,13 +1,17 @@
-"""Writes an image file so that it appears whole or not at all."""
+"""Encodes augmented images, and copies masks."""
 
 from __future__ import annotations
 
-import os
-import secrets
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from physaug_cuda.cli.formats import JPEG_QUALITY, Picture
+from physaug_cuda.cli.looks import is_deep
+from physaug_cuda.cli.metadata import cleaned_jpeg
+from physaug_cuda.cli.reading import Picture
+
+JPEG_QUALITY = 98  # keeps about 85% of the waves, where 95 keeps 40%
 
 _ENCODERS: dict[str, dict[str, Any]] = {
     # The waves differ by channel and change from pixel to pixel, which subsampled chroma erases.
@@ -18,25 +22,29 @@ _ENCODERS: dict[str, dict[str, Any]] = {
 }
 
 
-def write(picture: Picture, path: Path, *, replace: bool, quality: int = JPEG_QUALITY) -> None:
+def encode(picture: Picture, path: Path, quality: int = JPEG_QUALITY) -> None:
     first, *rest = picture.frames
     options = {**picture.metadata, **_ENCODERS.get(picture.format, {})}
     if picture.format == "JPEG":
         options["quality"] = quality
+    if picture.narrowed:
+        raise ValueError("its 16-bit colour would be cut to 8 bits")
+    if is_deep(first) and picture.format not in ("PNG", "TIFF", "PPM"):
+        raise ValueError(f"{picture.format} holds only 8 bits. Choose PNG or TIFF")
     if rest:
         if picture.format in ("JPEG", "BMP", "PPM"):
             raise ValueError(f"{picture.format} cannot hold {len(picture.frames)} frames")
         options |= {"save_all": True, "append_images": rest}
+    first.save(path, picture.format, **options)
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Not from tempfile, whose files only their owner may read.
-    partial = path.with_name(f".physaug-{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("x+b") as file:
-            first.save(file, picture.format, **options)
-        if not replace and os.path.lexists(path):
-            raise FileExistsError("another file has taken its name")
-        partial.replace(path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
+
+def copy_mask(picture: Picture, source: Path, path: Path) -> None:
+    """Byte for byte, unless metadata has to go. No value changes then either."""
+    if picture.format == "JPEG":
+        path.write_bytes(cleaned_jpeg(source.read_bytes(), picture.metadata))
+    elif picture.plain:
+        shutil.copyfile(source, path)
+    else:
+        frames = [frame.copy() for frame in picture.frames]  # a TIFF's own would keep its tags
+        metadata = picture.metadata | {"optimize": False}  # or a GIF's palette is renumbered
+        encode(replace(picture, frames=frames, metadata=metadata), path)

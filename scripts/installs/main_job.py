@@ -13,6 +13,8 @@ from torchvision.transforms import v2
 import physaug_cuda
 from physaug_cuda import PhysAug, build_info, physaug, reference
 
+COMMAND = Path(sys.executable).with_name("physaug")
+
 
 def transform_a_frame() -> None:
     frame = torch.randint(256, (3, 720, 1280), dtype=torch.uint8)
@@ -33,11 +35,15 @@ def augment_a_folder(folder: Path) -> None:
     photo = Image.fromarray(torch.randint(256, (48, 64, 3), dtype=torch.uint8).numpy())
     (folder / "in").mkdir()
     photo.save(folder / "in" / "a.png")
-    command = Path(sys.executable).with_name("physaug")
-    subprocess.run([command, "augment", "in", "out"], cwd=folder, stdout=sys.stderr, check=True)
+    subprocess.run([COMMAND, "augment", "in", "out"], cwd=folder, stdout=sys.stderr, check=True)
     with Image.open(folder / "out" / "a.png") as result:
         assert result.size == photo.size
         assert result.tobytes() != photo.tobytes()
+
+
+def preview_the_shipped_photo(folder: Path) -> None:
+    subprocess.run([COMMAND, "preview"], cwd=folder, stdout=sys.stderr, check=True)
+    assert (folder / "sheet.png").is_file()
 
 
 if __name__ == "__main__":
@@ -48,4 +54,5 @@ if __name__ == "__main__":
         match_the_reference("cuda")
     with tempfile.TemporaryDirectory() as scratch:
         augment_a_folder(Path(scratch))
+        preview_the_shipped_photo(Path(scratch))
     print(json.dumps({**build_info(), "package": physaug_cuda.__file__}))
