@@ -1,16 +1,10 @@
 """`physaug-detect inspect`."""
 
-from __future__ import annotations
-
-import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from json import dumps
 
-import numpy as np
-
 from detectors.data import open_dataset
-from detectors.data.records import Dataset
+from detectors.data.records import count_boxes
 from detectors.data.urpc import TYPES
 from detectors.report.tables import align
 from physaug_cuda.io import printable
@@ -23,46 +17,37 @@ def inspect(data: str, json: bool = False) -> int:
 
     Args:
         data: The data set's folder or index file, or `toy` for a generated one.
-        json: Prints the format, the classes and the counts as JSON.
+        json: Prints the format, the classes, the counts and the problems as JSON.
     """
     dataset = open_dataset(data)
-    counts = {
-        split: {"images": len(samples), "boxes": sum(len(x.boxes) for x in samples)}
-        for split, samples in dataset.splits.items()
-    }
+    boxes = {x: count_boxes(y, len(dataset.classes)) for x, y in dataset.splits.items()}
+    rows = [(x, len(y), *boxes[x].sum(1).tolist()) for x, y in dataset.splits.items()]
     if json:
-        print(dumps({"format": dataset.format, "classes": dataset.classes, "splits": counts}))
+        splits = {x: {"images": images, "boxes": usable} for x, images, usable, _ in rows}
+        found = {"format": dataset.format, "classes": dataset.classes, "splits": splits}
+        ignored = {x: count for x, *_, count in rows}
+        print(dumps(found | {"ignored": ignored, "problems": dataset.problem_places()}))
         return 0
+    # Water types repeat their originals' boxes.
+    shown = {x: y for x, y in boxes.items() if x not in TYPES} or boxes
+    columns = {x: y[0] for x, y in shown.items()}
+    header = ["split", "images", "boxes"]
+    if any(y[1].any() for y in shown.values()):
+        columns["difficult or crowd"] = sum(y[1] for y in shown.values())
+        header.append("difficult or crowd")
     print(f"{printable(dataset.root)}: {dataset.format}\n")
-    rows = [(split, *count.values()) for split, count in counts.items()]
-    print(_table(("split", "images", "boxes"), rows), "", sep="\n")
-    print(_boxes_by_class(dataset), "", *_problems(dataset), sep="\n")
+    print(_table(header, (row[: len(header)] for row in rows)))
+    print(_table(["class", *columns], zip(dataset.classes, *columns.values(), strict=True)))
+    for kind, places in dataset.problem_places().items():
+        print(
+            f"{len(places):,} × {printable(kind)}", *map(printable, places[:_PLACES]), sep="\n    "
+        )
+        if len(places) > _PLACES:
+            print(f"    and {len(places) - _PLACES:,} more")
+    if not dataset.problems:
+        print("No problems.")
     return 0
 
 
-def _boxes_by_class(dataset: Dataset) -> str:
-    # Water types repeat their originals' boxes.
-    shown = {split: x for split, x in dataset.splits.items() if split not in TYPES}
-    shown = shown or dataset.splits
-    columns = [
-        np.bincount(np.concatenate([x.labels for x in samples]), minlength=len(dataset.classes))
-        for samples in shown.values()
-    ]
-    return _table(("class", *shown), list(zip(dataset.classes, *columns, strict=True)))
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return align([header, *([str(name), *(f"{x:,}" for x in rest)] for name, *rest in rows)])
-
-
-def _problems(dataset: Dataset) -> Iterator[str]:
-    places = defaultdict(list)
-    for problem in dataset.problems:
-        places[problem.kind].append(problem.where.removeprefix(f"{dataset.root}{os.sep}"))
-    if not places:
-        yield "No problems."
-    for kind, found in places.items():
-        yield f"{len(found):,} × {printable(kind)}"
-        yield from (f"    {printable(where)}" for where in found[:_PLACES])
-        if len(found) > _PLACES:
-            yield f"    and {len(found) - _PLACES:,} more"
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return align([header, *([str(name), *(f"{x:,}" for x in rest)] for name, *rest in rows)]) + "\n"

@@ -1,74 +1,56 @@
 """Cityscapes, from mmdetection's JSON files or else from the instance masks."""
 
-from __future__ import annotations
-
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from detectors.data import coco
-from detectors.data.index import Box, Index, with_classes
-from detectors.data.layout import files_in, split_of_file, subfolder, walk
-from detectors.data.records import Dataset, Sample, Size
+from detectors.data.index import Index
+from detectors.data.pairing import pair
+from detectors.data.records import Box, Dataset, Sample, Size
+from detectors.data.subsets import by_folders
 from physaug_cuda.io import InputError, in_threads, open_image, progress
 
 CLASSES = ("person", "rider", "car", "truck", "bus", "train", "motorcycle", "bicycle")
 LABEL_IDS = (24, 25, 26, 27, 28, 31, 32, 33)
-
-_SPLITS = ("train", "val")  # the labels of `test` are withheld, and its files hold no objects
-_MASK = "_gtFine_instanceIds"
+JSON, MASK = "instancesonly_filtered", "_gtFine_instanceIds.png"
 
 
-def recognises(root: Path) -> bool:
-    return bool(subfolder(root, "gtFine") or _json_files(root))
+def find_files(index: Index) -> list[Path]:
+    """The JSON files, or else the masks. Those of `test` hold nothing: its labels are withheld."""
+    files = index.files
+    found = [x for x in files.of(".json") if x.name.startswith(JSON)]
+    found = found or [x for x in files.of(".png") if x.name.endswith(MASK)]
+    if found:
+        everything = (*found, *files.images)
+        files.read.update(x for x in everything if x.parent.parent.name == "test")
+        files.read.update(x for x in found if x.stem.endswith("_test"))
+    return [x for x in found if x not in files.read]
 
 
-def is_json(path: Path) -> bool:
-    return path.name.startswith("instancesonly_filtered")
+def read(index: Index, paths: list[Path]) -> Dataset:
+    splits = coco.read(index, paths) if paths[0].suffix == ".json" else _read_masks(index, paths)
+    if sorted(index.labels) != sorted(CLASSES):
+        raise InputError(f"{paths[0]}: the categories must be {', '.join(CLASSES)}")
+    return index.dataset("cityscapes", splits, CLASSES)
 
 
-def read(root: Path) -> Dataset:
-    if paths := _json_files(root):
-        return _in_order(coco.read_splits(root, paths))
-    index = Index()
-    splits = {split: _read_split(index, root, split) for split in _SPLITS}
-    return replace(index.dataset("cityscapes", root, CLASSES, splits), category_ids=list(LABEL_IDS))
+def _read_masks(index: Index, paths: list[Path]) -> dict[str, list[Sample]]:
+    index.merge(dict(zip(LABEL_IDS, CLASSES, strict=True)))
+    index.keeps_ids = True
+    index.files.read.update(paths)
+    masks = pair(index.files.images, paths, lambda x: _photo(x).stem)
+    masks |= {_photo(x): x for x in sorted({*paths} - {*masks.values()})}
+    splits = {}
+    for split, images in by_folders(masks, masks, index.files.root, {}).items():
+        found = in_threads(_read_mask, map(masks.__getitem__, images.values()))
+        both = zip(images.items(), progress(found, f"Reading {split}", len(images)), strict=True)
+        splits[split] = [index.fitted(*image, *mask) for image, mask in both]
+    return splits
 
 
-def read_json(path: Path) -> Dataset:
-    return _in_order(coco.read_json(path))
-
-
-def _json_files(root: Path) -> dict[str, Path]:
-    paths = filter(is_json, files_in(subfolder(root, "annotations") or root, (".json",)))
-    return {split: path for path in paths if (split := split_of_file(path)) in _SPLITS}
-
-
-def _in_order(dataset: Dataset) -> Dataset:
-    """Converters number the categories in different ways."""
-    if sorted(dataset.classes) != sorted(CLASSES):
-        raise InputError(f"{dataset.root}: the JSON's categories must be {', '.join(CLASSES)}")
-    ids = dict(zip(dataset.classes, coco.category_ids(dataset), strict=True))
-    dataset = with_classes(dataset, CLASSES)
-    return replace(dataset, format="cityscapes", category_ids=[ids[name] for name in CLASSES])
-
-
-def _read_split(index: Index, root: Path, split: str) -> list[Sample]:
-    truth, photos = ((subfolder(root, x) or root / x) / split for x in ("gtFine", "leftImg8bit"))
-    masks = {
-        f"{name.removesuffix(_MASK)}_leftImg8bit": path
-        for name, path in walk(truth, (".png",))
-        if name.endswith(_MASK)
-    }
-    images = dict(walk(photos, (".png", ".jpg")))
-    for name in sorted(images.keys() - masks.keys()):
-        index.report("image without an annotation file (left out)", images[name])
-    found = progress(in_threads(_read_mask, masks.values()), f"Reading {split}", len(masks))
-    return [
-        index.sample(name, index.frame(images.get(name) or photos / f"{name}.png", size), boxes)
-        for name, (size, boxes) in zip(masks, found, strict=True)
-    ]
+def _photo(mask: Path) -> Path:
+    return Path(str(mask).replace(MASK, "_leftImg8bit.png").replace("/gtFine/", "/leftImg8bit/"))
 
 
 def _read_mask(path: Path) -> tuple[Size, list[Box]]:

@@ -1,113 +1,139 @@
-"""COCO JSON: data sets, ground truth to score against, and results."""
+"""COCO data sets: which files they are, where their images lie, and how one is written."""
 
-from __future__ import annotations
-
-import logging
-import os
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from detectors.data import coco_json, parsing
-from detectors.data.coco_json import CocoFile, CocoImage, Record, category_id, corners
-from detectors.data.index import Box, Frame, Index, make_sample
+from detectors.data.coco_json import CocoFile, read_file
+from detectors.data.index import Index, in_order
+from detectors.data.inventory import Inventory
 from detectors.data.layout import (
-    files_in,
-    locate,
+    home,
+    meaning,
     parts_of,
+    spelling,
+    split_in,
     split_named,
-    split_of_file,
-    subfolder,
-    subfolders,
-    unique,
+    split_names,
 )
-from detectors.data.parsing import flag, number
-from detectors.data.records import Dataset, Detections, Sample
-from physaug_cuda.io import InputError, progress
+from detectors.data.pairing import distance, locate
+from detectors.data.parsing import MAX_INDEX_BYTES, peek
+from detectors.data.records import Dataset, Sample
+from detectors.files import text
+from physaug_cuda.io import progress
+
+_OTHER_TASK = re.compile(r"(captions|person_keypoints|panoptic|stuff|image_info|labels)_")
+_SPLITS = {"train", "val", "test"}
+_PROBES = 100  # images that are looked for in each folder that might hold them
 
 
-def recognises(root: Path) -> bool:
-    return bool(_candidates(root))
-
-
-def read(root: Path) -> Dataset:
-    found = _candidates(root)
-    found = [path for path in found if path.name.startswith("instances")] or found
-    found = [path for path in found if split_of_file(path)] or found
-    try:
-        paths = unique(((split_of_file(path) or "train", path) for path in found), "split")
-    except InputError:
-        names = ", ".join(str(path.relative_to(root)) for path in found[:6])
-        raise InputError(
-            f"{root} has several JSON files for one split ({names}). Give one."
-        ) from None
-    return read_splits(root, paths)
+def find_files(index: Index) -> list[Path]:
+    """A file named `instances` stands for the others of its subset."""
+    paths = {x: meaning(x.with_suffix("")) for x in index.files.of(".json")}
+    main = {x: subset for x, subset in paths.items() if x.name.startswith("instances")}
+    index.files.read.update(x for x in paths if main and _OTHER_TASK.match(x.name))
+    rest = [x for x in paths if x not in index.files.read and paths[x] not in main.values()]
+    texts = ((x, peek(x, MAX_INDEX_BYTES)) for x in sorted({*main, *rest}))
+    return [x for x, whole in texts if '"categories"' in whole and '"images"' in whole]
 
 
 def read_json(path: Path) -> Dataset:
-    in_annotations = path.parent.name.lower() == "annotations"
-    root = path.parent.parent if in_annotations else path.parent
-    return read_splits(root, {split_of_file(path) or "train": path})
+    index = index_around(path)
+    return index.dataset("coco", read(index, [path]))
 
 
-def read_splits(root: Path, paths: Mapping[str, Path]) -> Dataset:
-    index, files = Index(), {split: coco_json.read_file(path) for split, path in paths.items()}
-    categories: dict[int, str] = {}
-    for file in files.values():
-        for key, name in file.categories.items():
-            if categories.setdefault(key, name) != name:
-                message = (
-                    f"category {key} is {name!r} here, but {categories[key]!r} in another split"
-                )
-                raise InputError(f"{file.path}: {message}")
-    labels = {key: at for at, key in enumerate(sorted(categories))}
-    splits = {
-        split: list(_samples(index, file, labels, _image_folders(root, file.path, split)))
-        for split, file in files.items()
-    }
-    dataset = index.dataset("coco", root, map(categories.__getitem__, labels), splits)
-    return replace(dataset, category_ids=list(labels))
+def index_around(path: Path) -> Index:
+    """The folders where the file's images may lie. Other files there are not its business."""
+    index = Index(path.parents[path.parent.name.lower() == "annotations"])
+    index.files.add(index.files.root, 2, watched=False)
+    return index
 
 
-def read_truth(path: Path) -> Dataset:
-    """One split `val`, with the very boxes that pycocotools counts. No image is opened."""
-    index, file = Index(), coco_json.read_file(path)
-    labels = {key: at for at, key in enumerate(sorted(file.categories))}
-    samples = []
-    for name, image in _named(file.images):
-        known = [x for x in image.annotations if category_id(*x) in labels]
-        frame = Frame(path.parent / image.file_name, image.size or (0, 0))
-        sample = make_sample(name, frame, [_box(*x, labels) for x in known])
+def read(index: Index, paths: Sequence[Path]) -> dict[str, list[Sample]]:
+    root, found = index.files.root, {}
+    for path in paths:
+        index.files.read.add(path)
+        file = read_file(index, path)
+        places = _find_images(index.files, path, paths, [x.file_name for x in file.images.values()])
+        for folder, images in places.items():
+            found[path if len(places) == 1 else folder / path.stem] = file, images
+    top = home((x.parent for x in (*paths, *found)), root)
+    # Where `train` has a file for each of its folders, they are videos or cities, not conditions.
+    owners = {x: [y for y in x.parents if split_named(y.name) and root in y.parents] for x in found}
+    inner = {x: y[0] for x, y in owners.items() if y and meaning(x.parent.relative_to(y[0]))}
+    inner = inner if any(split_named(x.name) == "train" for x in inner.values()) else {}
+    names = split_names({inner.get(x, x): None for x in found}, top)
+    if [*names.values()] == ["train"] and not split_in(paths[0].stem):  # the root may name it
+        names = dict.fromkeys(names, split_named(paths[0].parent.name) or "train")
+    splits: dict[str, list[Sample]] = {split: [] for split in in_order(sorted(names.values()))}
+    for split, samples in splits.items():
+        for source in (x for x in found if names[inner.get(x, x)] == split):
+            own = read_samples(index, *found[source])
+            if source in inner:
+                folder = source.parent.relative_to(inner[source])
+                own = [replace(x, name=f"{folder}/{x.name}", image_id=None) for x in own]
+            samples += own
+    return splits
+
+
+def read_samples(index: Index, file: CocoFile, paths: Sequence[Path]) -> list[Sample]:
+    labels, samples, index.keeps_ids = index.merge(file.categories), [], True
+    for (name, image), path in zip(progress(file.images.items(), "Reading"), paths, strict=True):
+        boxes = [box._replace(label=labels[box.label]) for box in image.boxes]
+        sample = index.fitted(name, path, image.size, boxes, file.upright)
         samples.append(replace(sample, image_id=image.id))
-    classes = [file.categories[key] for key in labels]
-    dataset = index.dataset("coco", path, classes, {"val": samples})
-    return replace(dataset, category_ids=list(labels))
+    return samples
 
 
-def read_results(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> list[Detections]:
-    """One for each sample, in the file's order. Like pycocotools, it skips unknown categories."""
-    top = parsing.read_json(path)
-    found = top.get("annotations") if isinstance(top, dict) else top
-    labels = {key: at for at, key in enumerate(category_ids(dataset))}
-    rows: dict[str, list[tuple[float, ...]]] = {str(key): [] for key in image_ids(samples)}
-    others = set()
-    for record, where in coco_json.records(found, path, "detections"):
-        image, category = coco_json.image_id(record, where), category_id(record, where)
-        if str(image) not in rows:
-            raise InputError(f"{where}: the ground truth has no image with the id {image!r:.80}")
-        if category in labels:
-            score = number(record.get("score"), "score", where)
-            rows[str(image)].append((*corners(record, where), score, labels[category]))
-        else:
-            others.add(category)
-    if others:
-        message = "%s: left out detections of categories that the ground truth lacks, such as %s"
-        logging.getLogger(__name__).warning(message, path, min(others))
-    tables = (np.array(x, np.float64).reshape(-1, 6) for x in rows.values())
-    return [Detections(x[:, :4], x[:, 4], x[:, 5].astype(np.int64)) for x in tables]
+def _find_images(
+    files: Inventory, path: Path, peers: Sequence[Path], names: list[str]
+) -> dict[Path, list[Path]]:
+    """In the nearest folder whose name fits the file's. Else in each other one that has them."""
+    own, *others = (x.relative_to(files.root).with_suffix("") for x in (path, *peers))
+    wanted = meaning(own)
+    foreign = {*(_SPLITS if wanted & _SPLITS else ()), *(y for x in others for y in meaning(x))}
+    # Files that lie side by side may share one folder of images.
+    taken = {spelling(x) for x in others if spelling(x) or x.parent != own.parent} - {spelling(own)}
+    places = defaultdict(list)  # `train`, `train/images` and `images/train` are one place
+    folders = (x.relative_to(files.root) for x in files.folders)
+    for folder in sorted(folders, key=lambda x: distance(x, own)):
+        if spelling(folder) not in taken and meaning(folder).isdisjoint(foreign - wanted):
+            places[meaning(folder), spelling(folder)].append(files.root / folder)
+    probes = names[:: len(names) // _PROBES + 1]
+    near = sorted((x for x in places if x[0] <= wanted), key=lambda x: -len(x[0]))
+    if not (chosen := [*islice((x for x in near if any(locate(probes, places[x]))), 1)]):
+        hits = {x: sum(map(bool, locate(probes, bases))) for x, bases in places.items()}
+        merits = {x: (hits[x], len(x[0] & wanted)) for x in places if hits[x]}
+        chosen = [x for x in merits if merits[x] == max(merits.values())] or near[:1]
+    # A `file_name` that names its split needs no other guide.
+    top = [files.root] if all(any(map(split_named, parts_of(x)[:-1])) for x in probes) else []
+    found: dict[tuple[Path, ...], Path] = {}
+    for bases in [places[x] for x in chosen] or [[path.parent]]:
+        located = zip(locate(names, [*bases, *top]), names, strict=True)
+        found.setdefault(tuple(x or bases[0].joinpath(*parts_of(y)) for x, y in located), bases[0])
+    return {folder: [*images] for images, folder in found.items()}
+
+
+def write_json(path: Path, dataset: Dataset, samples: Sequence[Sample], suffix: str) -> None:
+    """For images that are named `sample.name + suffix`, and lie as `read_sample` gives them."""
+    categories, images, annotations = category_ids(dataset), [], list[dict[str, Any]]()
+    for key, x in zip(image_ids(samples), samples, strict=True):
+        height, width = x.size
+        images.append({"id": key, "file_name": x.name + suffix, "height": height, "width": width})
+        columns = (y.tolist() for y in (x.boxes, x.labels, x.areas, x.difficult, x.crowd))
+        for (x0, y0, x1, y1), label, area, difficult, crowd in zip(*columns, strict=True):
+            ids = {"id": len(annotations) + 1, "image_id": key, "category_id": categories[label]}
+            # A crowd is the only kind of box that COCO's tools ignore.
+            flags = {"iscrowd": 1, "ignore": 1, "true_iscrowd": int(crowd)} if difficult else {}
+            box = {"bbox": [x0, y0, x1 - x0, y1 - y0], "area": area, "iscrowd": int(crowd)}
+            annotations.append(ids | box | flags)
+    names = [{"id": x, "name": y} for x, y in zip(categories, dataset.classes, strict=True)]
+    content = {"info": {}, "images": images, "categories": names, "annotations": annotations}
+    text.write_json(path, content, indent=None)
 
 
 def image_ids(samples: Sequence[Sample]) -> list[int | str]:
@@ -118,51 +144,3 @@ def image_ids(samples: Sequence[Sample]) -> list[int | str]:
 def category_ids(dataset: Dataset) -> list[int]:
     """Each class's own, or else its position from 1."""
     return list(dataset.category_ids or range(1, len(dataset.classes) + 1))
-
-
-def _candidates(root: Path) -> list[Path]:
-    inside = [x for x in subfolders(root) if x.name.lower() == "annotations" or split_named(x.name)]
-    found = [path for folder in (*inside, root) for path in files_in(folder, (".json",))]
-    return [path for path in found if parsing.may_mention(path, "categories")]
-
-
-def _image_folders(root: Path, path: Path, split: str) -> list[Path]:
-    """Where a `file_name` may start. The split's own folders come first."""
-    top = subfolder(root, "images", "leftImg8bit", "data") or root
-    own = [x for x in (*subfolders(top), *subfolders(root)) if split_named(x.name) == split]
-    folders = [*own, top, path.parent, root]
-    return list(dict.fromkeys(x for y in folders for x in (y, subfolder(y, "images", "data")) if x))
-
-
-def _samples(
-    index: Index, file: CocoFile, labels: Mapping[int, int], folders: list[Path]
-) -> Iterator[Sample]:
-    for where in file.strays:
-        index.report("box of an image that is not listed (left out)", where)
-    named = _named(file.images)
-    for name, image in progress(named, f"Reading {file.path.name}"):
-        path = locate(image.file_name, folders) or folders[0].joinpath(*parts_of(image.file_name))
-        boxes = [
-            _box(record, where, labels)._replace(
-                difficult=flag(record.get("ignore"), "ignore", where)
-            )
-            for record, where in image.annotations
-        ]
-        yield replace(index.sample(name, index.frame(path, image.size), boxes), image_id=image.id)
-
-
-def _named(images: list[CocoImage]) -> list[tuple[str, CocoImage]]:
-    """`a.jpg` and `a.png` can both be there, and are then told apart by their positions."""
-    names = ["/".join(parts_of(os.path.splitext(x.file_name)[0])) or "image" for x in images]
-    while len(counts := Counter(names)) < len(names):
-        names = [name if counts[name] == 1 else f"{name}~{at}" for at, name in enumerate(names, 1)]
-    return list(zip(names, images, strict=True))
-
-
-def _box(record: Record, where: str, labels: Mapping[int, int]) -> Box:
-    category = category_id(record, where)
-    if category not in labels:
-        raise InputError(f"{where}: category_id {category} is not among the file's categories")
-    area = None if record.get("area") is None else number(record["area"], "area", where)
-    crowd = flag(record.get("iscrowd"), "iscrowd", where)
-    return Box(*corners(record, where), labels[category], where, crowd=crowd, area=area)

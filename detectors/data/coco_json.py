@@ -1,93 +1,158 @@
-"""Checks the records of a COCO JSON file. They are named by position: it is often one line."""
+"""The records of a COCO JSON file. They are named by position, as it is often one line."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import os
+from collections import Counter
+from functools import cache
 from pathlib import Path
-from typing import Any
+from types import GenericAlias
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from detectors.data.index import declared_size
-from detectors.data.parsing import number, read_json
-from detectors.data.records import Size
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from detectors.data.index import Index, declared_size
+from detectors.data.layout import parts_of
+from detectors.data.parsing import LARGEST_NUMBER, read_json
+from detectors.data.records import Box, Size
 from physaug_cuda.io import InputError
 
-Record = dict[str, Any]
+Record = TypeVar("Record")
+Number = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+_adapter: Any = cache(TypeAdapter)
 
 
-@dataclass
-class CocoImage:
+@dataclass(slots=True)
+class _Image:
+    id: int | str
+    file_name: Any = None
+    height: Number | None = None
+    width: Number | None = None
+
+
+@dataclass(slots=True)
+class _Category:
+    id: int
+    name: Any = None
+    supercategory: Any = None
+
+
+@dataclass(slots=True)
+class _Annotation:
+    image_id: int | str
+    category_id: int
+    bbox: list[Number] | None = None
+    segmentation: Any = None
+    area: Number | None = None
+    iscrowd: bool | None = None
+    ignore: bool | None = None
+    true_iscrowd: bool | None = None  # in our files, where difficult boxes pose as crowds
+
+
+class CocoImage(NamedTuple):
     id: int | str
     file_name: str
     size: Size | None
-    annotations: list[tuple[Record, str]] = field(default_factory=list)
+    boxes: list[Box]  # with category ids for labels
 
 
-@dataclass
-class CocoFile:
-    path: Path
+class CocoFile(NamedTuple):
     categories: dict[int, str]
-    images: list[CocoImage]
-    strays: list[str]  # where annotations name an image that the file does not list
+    images: dict[str, CocoImage]  # by the names of their samples
+    upright: bool  # Label Studio declares a turned photo's stored size
 
 
-def read_file(path: Path) -> CocoFile:
+def read_file(index: Index, path: Path, *, as_pycocotools: bool = False) -> CocoFile:
+    """pycocotools takes no notice of `ignore`, nor of boxes whose category is not listed."""
     top = read_json(path)
     if not isinstance(top, dict) or not top.keys() >= {"images", "categories"}:
         raise InputError(f"{path} is no COCO ground truth: it needs `images` and `categories`")
+    kinds = records(_Category, top["categories"], f"{path}: categories")
     categories: dict[int, str] = {}
-    for record, where in records(top["categories"], path, "categories"):
-        key = category_id(record, where, "id")
-        name = str(record.get("name") or key).strip()
-        if categories.setdefault(key, name) != name:
-            raise InputError(f"{where}: the category id {key} is used twice")
+    for kind, where in kinds:
+        name = str(kind.name or kind.id).strip()
+        if categories.setdefault(kind.id, name) != name:
+            raise InputError(f"{where}: the category id {kind.id} is used twice")
     images: dict[str, CocoImage] = {}
-    for record, where in records(top["images"], path, "images"):
-        image = _image(record, where)
-        if images.setdefault(str(image.id), image) is not image:
-            raise InputError(f"{where}: the image id {image.id!r} is used twice")
-    strays = []
-    for record, where in records(top.get("annotations", []), path, "annotations"):
-        if owner := images.get(str(image_id(record, where))):
-            owner.annotations.append((record, where))
+    for x, where in records(_Image, top["images"], f"{path}: images"):
+        size = declared_size(x.height or 0, x.width or 0, where)
+        image = CocoImage(x.id, str(x.file_name or x.id), size, [])
+        if images.setdefault(str(x.id), image) is not image:
+            raise InputError(f"{where}: the image id {x.id!r} is used twice")
+    for y, where in records(_Annotation, top.get("annotations", []), f"{path}: annotations"):
+        if str(y.image_id) not in images:
+            index.report("box of an image that is not listed (left out)", where)
+        elif y.category_id in categories:
+            ours = y.true_iscrowd is not None
+            flags = (
+                bool(y.ignore and (ours or not as_pycocotools)),
+                bool(y.true_iscrowd if ours else y.iscrowd),
+            )
+            box = Box(
+                *corners(y.bbox or _bounds(y, where), where), y.category_id, where, *flags, y.area
+            )
+            images[str(y.image_id)].boxes.append(box)
+        elif as_pycocotools:
+            index.report("box of a category that is not listed (left out)", where)
         else:
-            strays.append(where)
-    return CocoFile(path, categories, list(images.values()), strays)
+            raise InputError(
+                f"{where}: category_id {y.category_id} is not among the file's categories"
+            )
+    # Roboflow starts with a parent of all classes, which must not take the name of one of them.
+    used = {box.label for image in images.values() for box in image.boxes}
+    if 0 not in used and any(
+        x.id and x.name == x.supercategory == categories.get(0) for x, _ in kinds
+    ):
+        categories.pop(0, None)
+    to_pixels(index, path, list(images.values()))
+    upright = "labelstudio" in str(top.get("info")).lower().replace(" ", "")
+    return CocoFile(categories, _named(list(images.values())), upright)
 
 
-def records(value: Any, path: Path, name: str) -> Iterator[tuple[Record, str]]:
-    if not isinstance(value, list):
-        raise InputError(f"{path}: expected a list of {name}")
-    for at, record in enumerate(value):
-        where = f"{path}: {name}[{at}]"
-        if not isinstance(record, dict):
-            raise InputError(f"{where}: expected an object, but found {record!r:.40}")
-        yield record, where
+def records(kind: type[Record], value: Any, place: str) -> list[tuple[Record, str]]:
+    """Each with its place."""
+    try:
+        found = _adapter(GenericAlias(list, kind)).validate_python(value)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        inside = "".join(f"[{x}]" if isinstance(x, int) else f": {x}" for x in error["loc"][:2])
+        rule = error["msg"].removeprefix("Input ").split(" or an instance")[0]
+        problem = f"{rule.replace('0' * 100, 'e100')}, but is {error['input']!r:.40}"
+        problem = "is missing" if error["type"] == "missing" else problem
+        raise InputError(f"{place}{inside} {problem}") from None
+    return [(record, f"{place}[{at}]") for at, record in enumerate(found)]
 
 
-def image_id(record: Record, where: str, key: str = "image_id") -> int | str:
-    value = record.get(key)
-    return value if isinstance(value, str) else category_id(record, where, key)
-
-
-def category_id(record: Record, where: str, key: str = "category_id") -> int:
-    value = record.get(key)
-    if type(value) is int:  # a float would round a long one
-        return value
-    if not (found := number(value, key, where)).is_integer():
-        raise InputError(f"{where}: {key} must be a whole number, but is {found}")
-    return int(found)
-
-
-def corners(record: Record, where: str) -> tuple[float, float, float, float]:
-    bbox = record.get("bbox")
-    if not isinstance(bbox, list) or len(bbox) != 4:
+def corners(bbox: list[float], where: str) -> tuple[float, float, float, float]:
+    if len(bbox) != 4:
         raise InputError(f"{where}: bbox must be [x, y, width, height], but is {bbox!r:.60}")
-    x, y, width, height = [number(value, "each value of bbox", where) for value in bbox]
-    return x, y, x + width, y + height
+    return bbox[0], bbox[1], bbox[0] + bbox[2], bbox[1] + bbox[3]
 
 
-def _image(record: Record, where: str) -> CocoImage:
-    key = image_id(record, where, "id")
-    height, width = (number(record.get(side) or 0, side, where) for side in ("height", "width"))
-    return CocoImage(key, str(record.get("file_name") or key), declared_size(height, width, where))
+def to_pixels(index: Index, path: Path, images: list[CocoImage]) -> None:
+    """Azure ML writes every box in fractions of its image."""
+    boxes = [box for image in images for box in image.boxes]
+    if all(max(box[:4]) < 1.1 for box in boxes) and any(x % 1 for box in boxes for x in box[:4]):
+        index.report("boxes are fractions of the image (scaled to pixels)", path)
+        for image in images:
+            if image.boxes and not image.size:
+                raise InputError(f"{path}: boxes are fractions, but {image.file_name} has no size")
+            image.boxes[:] = [
+                x._replace(area=None if (x.area or 0) > 1 else x.area).scaled(*image.size or ())
+                for x in image.boxes
+            ]
+
+
+def _bounds(record: _Annotation, where: str) -> list[float]:
+    if not isinstance(record.segmentation, list) or not record.segmentation:
+        raise InputError(f"{where}: it needs a bbox, or else a polygon")
+    polygons = records(list[Number], record.segmentation, f"{where}: segmentation")
+    xs, ys = ([x for polygon, _ in polygons for x in polygon[at::2]] or [0] for at in (0, 1))
+    return [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
+
+
+def _named(images: list[CocoImage]) -> dict[str, CocoImage]:
+    """`a.jpg` and `a.png` can both be there, and are then told apart by their positions."""
+    names = ["/".join(parts_of(os.path.splitext(x.file_name)[0])) or "image" for x in images]
+    while len(counts := Counter(names)) < len(names):
+        names = [name if counts[name] == 1 else f"{name}~{at}" for at, name in enumerate(names, 1)]
+    return dict(zip(names, images, strict=True))

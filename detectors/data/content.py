@@ -83,4 +83,4 @@ def _read_digest(path: Path) -> str:
 def _labels_digest(x: Sample) -> str:
     # Rounded, so that another machine's last bits do not make other labels.
     columns = (x.boxes.round(2), x.labels, x.difficult, x.crowd, x.areas.round(1))
-    return digest(x.name, x.size, x.image_id, x.as_stored, *(each.tolist() for each in columns))
+    return digest(x.name, x.size, x.image_id, x.as_stored, x.depth, [y.tolist() for y in columns])

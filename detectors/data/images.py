@@ -1,7 +1,5 @@
 """Decodes images as 8-bit RGB."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from detectors.data.layout import walk
+from detectors.data.depths import as_rgb, depth_of
 from detectors.data.records import Pixels, Sample, Size
 from physaug_cuda.io import (
     SUFFIXES,
@@ -19,38 +17,41 @@ from physaug_cuda.io import (
     failures,
     in_threads,
     open_image,
+    walk,
 )
 
 
-def read_image(path: Path, *, as_stored: bool = False) -> Pixels:
+def read_image(path: Path, *, as_stored: bool = False, depth: int | None = None) -> Pixels:
     """Upright by its EXIF orientation, unless `as_stored`. Alpha is dropped."""
     with open_image(path) as image:
         turn = None if as_stored else TO_UPRIGHT.get(_orientation(image))
-        rgb = _as_rgb(image, path)
+        rgb = as_rgb(image, path, depth)
         return np.array(rgb if turn is None else rgb.transpose(turn))
 
 
 def read_sample(sample: Sample) -> Pixels:
-    pixels = read_image(sample.path, as_stored=sample.as_stored)
+    pixels = read_image(sample.path, as_stored=sample.as_stored, depth=sample.depth)
     _check_size(sample, (pixels.shape[0], pixels.shape[1]))
     return pixels
 
 
-def image_size(path: Path, *, as_stored: bool = False) -> Size:
-    """The (height, width) that `read_image` would give, from the header alone."""
+def read_header(path: Path) -> tuple[Size, Size, int | None]:
+    """The image's size upright and as it is stored, and its depth where that is set."""
     with open_image(path) as image:
-        return _size(image, as_stored)
+        return _size(image, False), _size(image, True), depth_of(image, path)
 
 
 def list_images(path: Path) -> list[Path]:
     """The file itself, or the images of a tree, sorted and without hidden files."""
-    try:
-        found = [path] if path.is_file() else [file for _, file in walk(path, SUFFIXES)]
-    except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
-    if not found:
-        raise InputError(f"{path} holds no images" if path.exists() else f"{path} does not exist")
-    return found
+    if path.is_file():
+        return [path]
+    tree = walk(path)
+    for folder, why in tree.unreadable.items():
+        if folder.suffix.lower() not in SUFFIXES:  # an image fails by itself, when it is read
+            raise InputError(f"cannot read {folder}: {why}")
+    if found := [x for x in tree.files if x.suffix.lower() in SUFFIXES]:
+        return found
+    raise InputError(f"{path} holds no images" if path.exists() else f"{path} does not exist")
 
 
 def check_images(samples: Iterable[Sample]) -> None:
@@ -58,17 +59,16 @@ def check_images(samples: Iterable[Sample]) -> None:
     distinct = {sample.path: sample for sample in samples}.values()
     attempts = in_threads(partial(attempt, _check), distinct)
     faults = list(failures(attempts, "Checking images", len(distinct)))
-    if len(faults) > 1:
-        raise InputError(f"{faults[0]} (the first of {len(faults):,} unusable images)")
     if faults:
-        raise InputError(faults[0])
+        others = f" (the first of {len(faults):,} unusable images)" if faults[1:] else ""
+        raise InputError(faults[0] + others)
 
 
 def _check(sample: Sample) -> None:
     with open_image(sample.path) as image:
         _check_size(sample, _size(image, sample.as_stored))
         image.draft(None, (1, 1))  # a JPEG is read to its end, but at an eighth of its size
-        _as_rgb(image, sample.path).load()
+        as_rgb(image, sample.path, sample.depth).load()
 
 
 def _check_size(sample: Sample, size: Size) -> None:
@@ -89,14 +89,3 @@ def _orientation(image: Image.Image) -> int:
 def _size(image: Image.Image, as_stored: bool) -> Size:
     on_its_side = not as_stored and _orientation(image) in (5, 6, 7, 8)
     return (image.width, image.height) if on_its_side else (image.height, image.width)
-
-
-def _as_rgb(image: Image.Image, path: Path) -> Image.Image:
-    if image.mode[0] in "IF":  # 16-bit or floating-point grey, which `convert` would clip
-        values, white = np.asarray(image), 1 if image.mode == "F" else 65535
-        if not 0 <= values.min() <= values.max() <= white:
-            raise InputError(f"cannot read {path}: its values do not lie in 0..{white}")
-        image = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
-    elif image.mode == "P":  # Pillow warns if a transparent palette goes straight to RGB
-        image = image.convert("RGBA")
-    return image if image.mode == "RGB" else image.convert("RGB")

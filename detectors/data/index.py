@@ -1,70 +1,52 @@
 """Turns what any reader parsed into samples, and keeps count of what was left out or repaired."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from detectors.data.images import image_size
-from detectors.data.layout import parts_of
-from detectors.data.parsing import read_lines
-from detectors.data.records import Dataset, Problem, Sample, Size
-from physaug_cuda.io import MAX_PIXELS, SUFFIXES, InputError, abridged
+from detectors.data.content import shared_files
+from detectors.data.images import read_header
+from detectors.data.inventory import Inventory
+from detectors.data.layout import TYPES, home, split_in
+from detectors.data.records import (
+    Box,
+    Dataset,
+    Frame,
+    Problem,
+    Sample,
+    Size,
+    count_boxes,
+    make_sample,
+)
+from physaug_cuda.io import MAX_PIXELS, InputError, abridged
 
 _ROUNDING = 0.5  # pixels past the edge that are clipped without a word
 _USUAL_SPLITS = {"train": 0, "val": 1, "test": 2}
 
 
-class Box(NamedTuple):
-    x0: float
-    y0: float
-    x1: float
-    y1: float
-    label: int
-    where: str
-    difficult: bool = False
-    crowd: bool = False
-    area: float | None = None  # by default the box's own
+def frame_of(path: Path) -> Frame:
+    size, _, depth = read_header(path)
+    return Frame(path, size, depth=depth)
 
 
-class Frame(NamedTuple):
-    """The image that boxes were drawn on."""
+def _alike(a: Size, b: Size) -> bool:
+    """In their proportions, but for the rounding of a resized image."""
+    return abs(a[0] * b[1] - a[1] * b[0]) <= max(sum(a), a[0] * b[1] / 100)
 
-    path: Path
-    size: Size
-    as_stored: bool = False
+
+def _fit(boxes: Iterable[Box], size: Size) -> bool:
+    return all(x.y1 <= size[0] + 2 and x.x1 <= size[1] + 2 for x in boxes)
 
 
 def declared_size(height: float, width: float, where: str) -> Size | None:
     """None for the zeros that some tools write when they do not know."""
-    if height < 1 or width < 1:
-        return None
     if height * width > MAX_PIXELS:
-        raise InputError(
-            f"{where}: {width:g}×{height:g} is past the limit of {MAX_PIXELS:,} pixels"
-        )
-    return round(height), round(width)
-
-
-def make_sample(name: str, frame: Frame, boxes: Sequence[Box]) -> Sample:
-    """With the boxes exactly as they are."""
-    areas = [(x.x1 - x.x0) * (x.y1 - x.y0) if x.area is None else x.area for x in boxes]
-    return Sample(
-        name=name,
-        path=frame.path,
-        size=frame.size,
-        boxes=np.array([box[:4] for box in boxes], np.float64).reshape(-1, 4),
-        labels=np.array([box.label for box in boxes], np.int64),
-        difficult=np.array([box.difficult for box in boxes], np.bool_),
-        crowd=np.array([box.crowd for box in boxes], np.bool_),
-        areas=np.array(areas, np.float64),
-        as_stored=frame.as_stored,
-    )
+        raise InputError(f"{where}: this size is past the limit of {MAX_PIXELS:,} pixels")
+    return (round(height), round(width)) if min(height, width) >= 1 else None
 
 
 def with_classes(dataset: Dataset, classes: Sequence[str]) -> Dataset:
@@ -78,27 +60,69 @@ def with_classes(dataset: Dataset, classes: Sequence[str]) -> Dataset:
     return replace(dataset, classes=list(classes), splits=splits, category_ids=None)
 
 
+def in_order(splits: Iterable[str]) -> list[str]:
+    return sorted(splits, key=lambda split: _USUAL_SPLITS.get(split, len(_USUAL_SPLITS)))
+
+
 class Index:
     """A data set while it is being read."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        self.files = Inventory(root)
         self.problems: list[Problem] = []
+        self.labels: dict[str, int] = {}  # by class name, in the order that they were met
+        self.ids: dict[int, str] = {}  # what the annotations number them as
+        self.keeps_ids = False  # as results must, where ids are more than positions
 
     def report(self, kind: str, where: object) -> None:
         self.problems.append(Problem(kind, abridged(str(where))))
 
-    def frame(self, path: Path, declared: Size | None = None) -> Frame:
-        """An annotation's `declared` size tells which way up a rotated photo was labelled."""
+    def merge(self, classes: Mapping[int, str]) -> dict[int, int]:
+        """Joins one file's classes to the others' by name. Returns a label for each of its ids."""
+        uses: dict[str, int] = {}
+        for key in sorted(classes):
+            # JSON and YAML can spell half of a character, which no UTF-8 file can hold.
+            name = unique = classes[key].encode(errors="backslashreplace").decode()
+            while unique in uses:  # scores are reported and matched by name
+                uses[name] += 1
+                unique = f"{name} ({uses[name]})"
+            uses[unique] = 1
+            if unique not in self.labels:
+                self.labels[unique] = len(self.labels)
+                self.ids[max(self.ids) + 1 if key in self.ids else key] = unique
+                if unique != name:
+                    self.report("class name used twice (numbered)", name)
+        return {key: self.labels[name] for key, name in zip(sorted(classes), uses, strict=True)}
+
+    def fitted(
+        self, name: str, path: Path, declared: Size | None, boxes: list[Box], upright: bool = False
+    ) -> Sample:
+        """For boxes on an image of the `declared` size, which may have been turned or resized.
+
+        `upright` boxes were drawn on the turned photo, whichever of its two sizes is declared.
+        """
         if declared and not os.path.exists(path):
             self.report("image is missing", path)
-            return Frame(path, declared)
-        size = image_size(path)
-        if declared in (None, size):
-            return Frame(path, size)
-        if declared == image_size(path, as_stored=True):
-            return Frame(path, declared, as_stored=True)
-        self.report("declared size is not the image's (boxes not rescaled)", path)
-        return Frame(path, size)
+            return self.sample(name, Frame(path, declared), boxes)
+        size, stored, depth = read_header(path)
+        frame, drawn = Frame(path, size, depth=depth), declared or size
+        if drawn == stored != size or (_alike(drawn, stored) and not _alike(drawn, size)):
+            if upright or (_fit(boxes, drawn[::-1]) and not _fit(boxes, drawn)):
+                drawn = drawn[::-1]
+            else:
+                frame = frame._replace(size=stored, as_stored=True)
+                if boxes and _fit(boxes, drawn[::-1]):
+                    self.report("photo is labelled as stored (its EXIF turn is ignored)", path)
+        if drawn != frame.size:
+            contradicted = _fit(boxes, frame.size) and not _fit(boxes, drawn)
+            if contradicted or not _alike(drawn, frame.size):
+                raise InputError(
+                    f"{path} is {size[1]}×{size[0]}, but its annotation declares "
+                    f"{drawn[1]}×{drawn[0]}. Restore the image, or correct the annotation."
+                )
+            self.report("image was resized after labelling (boxes scaled)", path)
+            boxes = [x.scaled(*np.divide(frame.size, drawn)) for x in boxes]
+        return self.sample(name, frame, boxes)
 
     def sample(self, name: str, frame: Frame, boxes: Iterable[Box]) -> Sample:
         """With the usable boxes, clipped to the image."""
@@ -119,40 +143,35 @@ class Index:
             self.report("box past the image's edge (clipped)", box.where)
         return box._replace(x0=max(x0, 0), y0=max(y0, 0), x1=min(x1, width), y1=min(y1, height))
 
-    def listed(self, path: Path, folder: str | None = None) -> dict[str, str]:
-        """A list's sample names, each with its line. Whatever leads up to `folder` is cut off."""
-        names: dict[str, str] = {}
-        for line, where in read_lines(path):
-            parts = parts_of(line)
-            start = max((at + 1 for at, part in enumerate(parts) if part == folder), default=0)
-            name = "/".join(parts[start:])
-            stem, suffix = os.path.splitext(name)
-            if names.setdefault(stem if suffix.lower() in SUFFIXES else name, where) != where:
-                self.report("image listed twice (read once)", where)
-        return names
-
     def dataset(
-        self, format: str, root: Path, classes: Iterable[str], splits: Mapping[str, list[Sample]]
+        self, format: str, splits: Mapping[str, list[Sample]], classes: Sequence[str] = ()
     ) -> Dataset:
-        """In a fixed order, and without empty splits."""
-        order = sorted(splits, key=lambda split: _USUAL_SPLITS.get(split, len(_USUAL_SPLITS)))
-        kept = {x: sorted(splits[x], key=lambda sample: sample.name) for x in order if splits[x]}
-        trained_on = {sample.path for sample in kept.get("train", [])}
-        for sample in (*kept.get("val", []), *kept.get("test", [])):
-            if sample.path in trained_on:
-                self.report("image is both trained and tested on", sample.path)
-        return Dataset(format, root, self._distinct(classes), kept, problems=self.problems)
+        """Without empty splits. The classes are in the order of their ids, or of `classes`."""
+        kept = {x: sorted(splits[x], key=lambda y: y.name) for x in in_order(splits) if splits[x]}
+        self.files.read.update(x.path for samples in kept.values() for x in samples)
+        self._report_leaks(kept)
+        if trained := kept.get("train") or [x for samples in kept.values() for x in samples]:
+            counted, ignored = count_boxes(trained, len(self.labels))
+            for name in compress(self.labels, (ignored > 0) & (counted == 0)):
+                self.report("class has only difficult or iscrowd boxes (all ignored)", name)
+        for kind, path in self.files.unread():
+            self.report(kind, path)
+        root = home({x.parent for x in self.files.read}, self.files.root)
+        dataset = Dataset(format, root, list(self.labels), kept, problems=self.problems)
+        classes = list(classes) or [self.ids[key] for key in sorted(self.ids)]
+        dataset = dataset if classes == dataset.classes else with_classes(dataset, classes)
+        if not self.keeps_ids:
+            return dataset
+        ids = {name: key for key, name in self.ids.items()}
+        return replace(dataset, category_ids=[ids[name] for name in classes])
 
-    def _distinct(self, classes: Iterable[str]) -> list[str]:
-        """Scores are reported and matched by name."""
-        uses: dict[str, int] = {}
-        for given in classes:
-            # JSON and YAML can spell half of a character, which no UTF-8 file can hold.
-            name = unique = given.encode(errors="backslashreplace").decode()
-            while unique in uses:
-                uses[name] += 1
-                unique = f"{name} ({uses[name]})"
-            if unique != name:
-                self.report("class name used twice (numbered)", name)
-            uses[unique] = 1
-        return list(uses)
+    def _report_leaks(self, splits: Mapping[str, list[Sample]]) -> None:
+        paths = {x: {y.path for y in splits[x]} for x in splits if x not in TYPES}
+        trained, tested = paths.pop("train", set()), set[Path]()
+        for split, own in paths.items():  # but not `trainval`, `train_small` or `all`
+            if split_in(split) in ("val", "test") or not (split_in(split) or own > trained):
+                tested |= own
+        if trained and tested:
+            sides = (sorted(filter(os.path.exists, x), key=str) for x in (tested, trained))
+            for path in shared_files(*sides):
+                self.report("image is both trained and tested on", path)

@@ -1,105 +1,92 @@
-"""Finds folders and files, whatever their letter case and the order of the file system."""
-
-from __future__ import annotations
+"""What the names of folders and files say about the splits."""
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
-from physaug_cuda.io import InputError
+# The usual folders. Where a data set has several, the first is the one that is meant.
+IMAGE_FOLDERS = ("jpegimages", "images", "image", "leftimg8bit")
+USUAL = (*IMAGE_FOLDERS, "annotations", "labels", "box", "gtfine")
+# Each water type's folder, and the split that it is a copy of.
+TYPES = {f"type{k}": "train" for k in range(1, 8)} | {f"val_type{k}": "val" for k in range(1, 9)}
 
-_SPLIT = re.compile(r"(trainval|train|val|test)(?:ing|id|idation)?[-_]?\d*", re.IGNORECASE)
-_LONGEST_PATH = 4096
-
-
-def _visible(folder: Path) -> list[os.DirEntry[str]]:
-    if not folder.is_dir():
-        return []
-    with os.scandir(folder) as entries:
-        shown = [x for x in entries if not x.name.startswith(".") and x.name != "__MACOSX"]
-    return sorted(shown, key=lambda entry: entry.name)
-
-
-def _has_suffix(entry: os.DirEntry[str], suffixes: Collection[str]) -> bool:
-    return os.path.splitext(entry.name)[1].lower() in suffixes and not entry.is_dir()
-
-
-def subfolders(folder: Path) -> list[Path]:
-    return [folder / entry.name for entry in _visible(folder) if entry.is_dir()]
+# These say what kind of files a folder holds, and not which of them.
+_KINDS = (
+    "img imgs photos pictures data dataset obj annotation ann anns label gt xml xmls txt json "
+    "pascal voc yolo darknet coco instances result imagesets main set split splits list "
+    "lists classes"
+)
+_FILLERS = {*USUAL, *_KINDS.split()}
+_WORD = re.compile(r"[^\W_]+")
+_SPLIT = re.compile(r"(trainval|train|val|test)(?:ing|id|idation)?_?\d*", re.IGNORECASE)
 
 
-def subfolder(folder: Path, *names: str) -> Path | None:
-    """The first of `names` that is there. `Night-Sunny` counts as `night_sunny`."""
-    found = {path.name.lower().replace("-", "_"): path for path in subfolders(folder)}
-    return next((found[name] for name in map(str.lower, names) if name in found), None)
+@lru_cache(4096)
+def words(name: str) -> tuple[str, ...]:
+    """Those that tell one subset from another: `Fog` of `Fog_PASCAL_VOC/images`."""
+    return tuple(x for x in _WORD.findall(name) if x.lower() not in _FILLERS)
 
 
-def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    return [folder / entry.name for entry in _visible(folder) if _has_suffix(entry, suffixes)]
-
-
-def walk(
-    folder: Path, suffixes: Collection[str], _above: tuple[Path, ...] = ()
-) -> Iterator[tuple[str, Path]]:
-    """A tree's files, each with its relative path less the suffix. Links are followed."""
-    real = folder.resolve()
-    if real in _above:
-        return
-    for entry in _visible(folder):
-        if _has_suffix(entry, suffixes):
-            yield os.path.splitext(entry.name)[0], folder / entry.name
-        elif entry.is_dir():
-            for name, path in walk(folder / entry.name, suffixes, (*_above, real)):
-                yield f"{entry.name}/{name}", path
-
-
-def unique(named: Iterable[tuple[str, Path]], what: str) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for name, path in named:
-        if found.setdefault(name, path) != path:
-            raise InputError(f"{found[name]} and {path} are both the {what} {name!r}. Keep one.")
-    return found
-
-
-def by_name(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    """Refuses `a.jpg` beside `a.png`, since a label `a` could belong to either."""
-    return unique(walk(folder, suffixes), "sample")
-
-
-def split_named(word: str) -> str | None:
-    """`val` for `valid`, `Validation` and `val2017`, and so on."""
-    match = _SPLIT.fullmatch(word)
+def split_named(name: str) -> str | None:
+    """`val` for `valid`, `Validation`, `val2017` and `val_images`, and so on."""
+    match = _SPLIT.fullmatch("_".join(words(name)))
     return match[1].lower() if match else None
 
 
-def by_split(paths: Iterable[Path]) -> dict[str, Path]:
-    """The folders or lists that are named after a split."""
-    named = ((split_named(path.name.lower().removesuffix(".txt")), path) for path in paths)
-    return unique(((split, path) for split, path in named if split), "split")
+def split_in(name: str) -> str | None:
+    """`val` for `night_val` too."""
+    return next(filter(None, map(split_named, reversed(words(name)))), None)
 
 
-def split_of_file(path: Path) -> str | None:
-    """From a word of its name, as in `instances_val2017.json`, or else from its folder."""
-    words = [*reversed(re.split(r"[-_. ]", path.stem)), path.parent.name]
-    return next(filter(None, map(split_named, words)), None)
+def spelling(path: Path) -> tuple[str, ...]:
+    """The same for `images/val2017` and `val2017/labels`."""
+    return (*dict.fromkeys(words(str(path).lower())),)
+
+
+def meaning(path: Path) -> frozenset[str]:
+    """The same for `images/valid` and `Val/labels`."""
+    return frozenset(split_named(word) or word for word in spelling(path))
+
+
+def home(folders: Iterable[Path], limit: Path) -> Path:
+    """The data set's own folder, inside any that only wrap it, and no higher than `limit`."""
+    top = Path(os.path.commonpath({x for x in folders if x.is_relative_to(limit)} or {limit}))
+    parts = top.relative_to(limit).parts
+    return limit.joinpath(
+        *takewhile(lambda x: x.lower() not in USUAL and not split_named(x), parts)
+    )
+
+
+def split_names(sources: Collection[Path], top: Path) -> dict[Path, str]:
+    """Gives each folder, list or annotation file the plainest name that no other could have."""
+    paths = {x: x.relative_to(top) for x in sources}
+    parts = {x: _telling(y.with_suffix("") if x.is_file() else y) for x, y in paths.items()}
+    some_are_plain = any(split_named(x[-1]) for x in parts.values() if x)
+    options = {}
+    for source, own in parts.items():
+        loosely = not some_are_plain or source.suffix.lower() == ".json"
+        usual = (split_in if loosely else split_named)(own[-1] if own else "")
+        plain = "/".join(dict.fromkeys(split_named(x) or x for x in own))
+        plain = plain if plain and len(sources) > 1 else "train"
+        options[source] = usual, plain, "/".join(own) or "other", str(paths[source])
+    names: dict[Path, str] = {}
+    for level in range(4):
+        wanted = {x: options[x][level] for x in sources if x not in names}
+        claims = Counter([*wanted.values(), *names.values()])
+        names |= {x: name for x, name in wanted.items() if name and claims[name] == 1}
+    return {x: names.get(x, str(x)) for x in sources}
+
+
+def _telling(path: Path) -> list[str]:
+    """`night` for `annotations/instances_night`. A name without such words stays as it is."""
+    kept = ((x, words(x)) for x in path.parts)
+    return [x if len(y) == len(_WORD.findall(x)) else "_".join(y) for x, y in kept if y]
 
 
 def parts_of(written: str) -> list[str]:
     """Of a path from any system, without those that could lead out of a folder."""
-    return [part for part in re.split(r"[/\\]", written) if part not in ("", ".", "..")]
-
-
-def locate(written: str, bases: Sequence[Path]) -> Path | None:
-    """A path from an index file: as it is written, or else its longest end that lies in a base."""
-    if len(written) > _LONGEST_PATH:  # trying each of its ends would take hours
-        return None
-    parts = parts_of(written)
-    # `/elsewhere/test/images` must not shrink to `images`, which may hold another split.
-    splits = [at for at, part in enumerate(parts) if split_named(part)]
-    starts = range(splits[-1] + 1 if splits else len(parts))
-    for end in (written.replace("\\", "/"), *("/".join(parts[start:]) for start in starts)):
-        for base in bases:
-            if os.path.exists(path := os.path.normpath(os.path.join(base, end))):
-                return Path(path)
-    return None
+    return [part for part in written.replace("\\", "/").split("/") if part not in ("", ".", "..")]

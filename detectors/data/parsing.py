@@ -1,8 +1,8 @@
 """Parses annotation files within limits, and says where they are wrong."""
 
-from __future__ import annotations
-
 import json
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,29 +17,27 @@ from physaug_cuda.io import InputError
 
 MAX_LABEL_BYTES = 16 * MIB  # of one image's XML or text
 MAX_INDEX_BYTES = 1024 * MIB  # of a JSON file or a list of images
-_LARGEST_NUMBER = 1e100  # so that sums and areas stay finite
+LARGEST_NUMBER = 1e100  # so that sums and areas stay finite
+_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf-?8))([\w-]+)""")
 
 
-def may_mention(path: Path, word: str) -> bool:
-    """Tells an index from the other small files of its kind that lie around in a folder."""
-    return path.is_file() and (path.stat().st_size > MIB or word.encode() in path.read_bytes())
+def peek(path: Path, count: int = 1 << 16) -> str:
+    """A file's start, good enough in any encoding to tell what kind of file it is."""
+    if not os.access(path, os.R_OK) or not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        start = file.read(min(count, path.stat().st_size))
+    return start.replace(b"\0", b"").decode("utf-8-sig", "ignore").strip()
 
 
 def number(value: Any, what: str, where: str) -> float:
     try:
-        if abs(result := float(value)) <= _LARGEST_NUMBER:
+        if abs(result := float(value)) <= LARGEST_NUMBER:
             return result
     except (TypeError, ValueError, OverflowError):
         pass
     found = "missing" if value is None else f"{value!r:.40}"
     raise InputError(f"{where}: {what} must be a number, but is {found}")
-
-
-def flag(value: Any, what: str, where: str) -> bool:
-    text = str(value).strip().lower()
-    if text in ("0", "false", "none", "", "unspecified"):
-        return False
-    return text == "true" or number(value, what, where) != 0
 
 
 def read_lines(path: Path, limit: int = MAX_INDEX_BYTES) -> Iterator[Entry]:
@@ -68,12 +66,13 @@ def read_xml(path: Path) -> Element:
     expat.EndElementHandler = builder.end
     data = file_within(path, MAX_LABEL_BYTES).read_bytes()
     try:
-        expat.Parse(data, True)
+        declared = _ENCODING.match(data)  # expat itself knows no encoding of several bytes
+        expat.Parse(data.decode(declared[1].decode()) if declared else data, True)
         return builder.close()
     except (ExpatError, ParseError) as error:
         problem = f"this is not XML: {ErrorString(error.code)}"
     except DefusedXmlException:
         problem = "XML entities are refused"
     except (ValueError, LookupError):
-        problem = "this encoding cannot be read. Save it as UTF-8."
+        problem = "this is not in the encoding that it declares. Save it as UTF-8."
     raise InputError(f"{path}:{expat.CurrentLineNumber}: {problem}")

@@ -1,7 +1,5 @@
 """A generated data set: discs, squares and triangles on soft, grainy backgrounds."""
 
-from __future__ import annotations
-
 import colorsys
 import tempfile
 from pathlib import Path
@@ -10,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from detectors.data.index import Box, Frame, make_sample
-from detectors.data.records import Pixels
+from detectors.data.records import Box, Frame, Pixels, make_sample
 from detectors.data.seeding import seed_for
 from detectors.data.yolo_labels import label_text
 from detectors.files.cache import user_cache

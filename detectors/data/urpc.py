@@ -1,125 +1,124 @@
 """URPC2019's layout: the originals, and a folder of restyled copies for each water type."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
-from detectors.data import voc, yolo
-from detectors.data.index import Index, with_classes
-from detectors.data.layout import by_name, subfolder
+from detectors.data import coco, subsets, voc, yolo
+from detectors.data.coco_json import read_file
+from detectors.data.index import Index, frame_of
+from detectors.data.layout import TYPES, home
+from detectors.data.pairing import pair
 from detectors.data.records import Dataset, Sample
-from detectors.data.yolo_labels import LabelReader, label_text
-from detectors.data.yolo_names import find_index, names_in_settings, names_nearby, read_settings
+from detectors.data.yolo import URPC_CLASSES
+from detectors.data.yolo_labels import label_text
+from detectors.data.yolo_names import find_indexes, names_in_settings, read_settings
 from detectors.files.text import write_text
-from physaug_cuda.io import SUFFIXES, InputError, progress
+from physaug_cuda.io import InputError, progress, walk
 
-CLASSES = ("echinus", "starfish", "holothurian", "scallop", "waterweeds")
 ORIGINALS = {"train2017": "train", "val2017": "val"}
-# Each water type's folder, and the split that it is a copy of.
-TYPES = {f"type{k}": "train" for k in range(1, 8)} | {f"val_type{k}": "val" for k in range(1, 9)}
+SUFFIX, SHEET = ".jpg", "water_types.png"
 
 
-def recognises(root: Path) -> bool:
-    originals = [root / name for name in ORIGINALS]
-    return subfolder(root, *TYPES) is not None or any(map(yolo.has_labels, originals))
+def find_root(index: Index) -> Path | None:
+    """The folder that holds water types, or originals with their labels beside them."""
+    files = index.files
+    found = {x for x in files.folders if x.name in TYPES}
+    found |= {x.parent for x in files.of(".txt") if x.parent.name in ORIGINALS}
+    tops = [*{x.parent for x in found - {files.root}}]
+    return tops[0] if tops == [home(tops, files.root)] else None
 
 
-def read_voc(root: Path) -> Dataset:
+def voc_dataset(index: Index, splits: dict[str, list[Sample]]) -> Dataset:
     """Any VOC data set. URPC's own is known by its classes, and keeps their usual order."""
-    dataset = voc.read(root)
-    if {*dataset.classes, "waterweeds"} != set(CLASSES):  # later editions dropped that class
-        return dataset
-    return replace(with_classes(dataset, CLASSES), format="urpc")
+    if {*index.labels, "waterweeds"} == {*URPC_CLASSES}:  # later editions dropped that class
+        return index.dataset("urpc", splits, URPC_CLASSES)
+    kind = "urpc" if any(map(splits.get, TYPES)) else "voc"
+    return index.dataset(kind, splits, sorted(index.labels))
 
 
-def read(root: Path) -> Dataset:
-    index = Index()
-    if voc.recognises(root):
-        originals = read_voc(root)
-        classes, splits = originals.classes, dict(originals.splits)
-        index.problems += originals.problems
-        reader = LabelReader(index, classes)
-    else:
-        classes = _class_names(root)
-        reader = LabelReader(index, classes)
-        splits = {
-            split: _read_folder(reader, _listed(index, root / name, root / f"{split}.txt"))
-            for name, split in ORIGINALS.items()
-        }
-    for name, split in TYPES.items():
-        if folder := subfolder(root, name):
-            splits[name] = _read_type(index, reader, folder, splits.get(split, []))
-    return index.dataset("urpc", root, classes, splits)
+def read(index: Index, root: Path) -> Dataset:
+    files = index.files
+    given = {x: names_in_settings(read_settings(x), [root]) for x in find_indexes(index)}
+    images = {x: subsets.named(files.images_in(root / x), root / x) for x in (*ORIGINALS, *TYPES)}
+    labels = pair((x for own in images.values() for x in own.values()), files.of(".txt"))
+    files.read.update(given, labels.values(), [root / SHEET])
+    splits, default = {}, URPC_CLASSES
+    if is_voc := any(map(voc.is_annotation, files.of(".xml"))):
+        copies = {path for x in TYPES for path in images[x].values()}
+        splits = voc.read(index, [x for x in files.images if x not in copies])
+        default = default if {*index.labels} <= {*default} else sorted(index.labels)
+    chosen: dict[str, subsets.Named] = {}  # what YOLO's files are read for
+    for folder, split in (ORIGINALS | TYPES).items():
+        own = images[folder]
+        if (exact := _exact(root, folder)).exists():
+            file = read_file(index, exact)
+            paths = [root / folder / x.file_name for x in file.images.values()]
+            splits[ORIGINALS.get(folder, folder)] = coco.read_samples(index, file, paths)
+            files.read.update([exact, root / f"{split}.txt"])
+        elif folder in TYPES:
+            wanted = chosen.get(split) or {x.name for x in splits.get(split, ())} or own
+            chosen[folder] = {x: own[x] for x in own if x in wanted and own[x] in labels}
+        elif split not in splits:
+            chosen[split] = _listed(index, own, root / f"{split}.txt")
+    splits |= yolo.read_splits(index, chosen, labels, given, default)
+    for folder in (x for x in TYPES if x in chosen and (root / x).is_dir()):
+        for x in progress(splits.get(TYPES[folder], []), f"Reading {folder}"):
+            if x.name not in chosen[folder]:
+                path = images[folder].get(x.name) or root / folder / f"{x.name}{x.path.suffix}"
+                splits[folder].append(_on_copy(index, x, path))
+    if is_voc:
+        return voc_dataset(index, splits)
+    # The source's ids may run in another order than its classes.
+    order = next((x for x in given.values() if sorted(x) == sorted(index.labels)), [])
+    return index.dataset("urpc", splits, order)
 
 
-def write_labels(
-    out: Path, dataset: Dataset, folder: str, samples: Sequence[Sample], suffixes: Sequence[str]
-) -> None:
-    """Labels all the images of `out/folder`, each of which is named `sample.name + suffix`.
+def write_labels(out: Path, dataset: Dataset, folder: str, samples: Sequence[Sample]) -> None:
+    """Labels the JPEGs of `out/folder`, and removes the labelled ones that are no longer samples.
 
-    The images must lie as `read_sample` gives them. Difficult and crowd boxes are left out,
-    since the format cannot mark them.
+    YOLO's files are for other tools. They cannot hold all of a sample, so we read a COCO file.
     """
-    lines = [f"{folder}/{x.name}{suffix}\n" for x, suffix in zip(samples, suffixes, strict=True)]
-    for sample in samples:
-        write_text(out / folder / f"{sample.name}.txt", label_text(sample))
+    labels = {out / folder / f"{x.name}.txt": x for x in samples}
+    for path in walk(out / folder).files:
+        if path.suffix == ".txt" and path not in labels and path.with_suffix(SUFFIX).exists():
+            path.with_suffix(SUFFIX).unlink()
+            path.unlink()
+    for path, sample in labels.items():
+        write_text(path, label_text(sample))
     if folder in ORIGINALS:
+        lines = [f"{folder}/{x.name}{SUFFIX}\n" for x in samples]
         write_text(out / f"{ORIGINALS[folder]}.txt", "".join(lines))
+    coco.write_json(_exact(out, folder), dataset, samples, SUFFIX)
     settings = {split: name for name, split in ORIGINALS.items() if (out / name).is_dir()}
     text = yaml.safe_dump({**settings, "names": dataset.classes}, allow_unicode=True)
     write_text(out / "data.yaml", text)
 
 
-def _class_names(root: Path) -> list[str]:
-    path = find_index(root)
-    named = names_in_settings(read_settings(path), [root]) if path else []
-    return named or names_nearby([root]) or list(CLASSES)
+def _exact(root: Path, folder: str) -> Path:
+    return root / "annotations" / f"{folder}.json"
 
 
-def _listed(index: Index, folder: Path, listing: Path) -> dict[str, Path]:
+def _listed(index: Index, images: subsets.Named, listing: Path) -> subsets.Named:
     """The folder's images, or those of them that its list names if it has one."""
-    images = by_name(folder, SUFFIXES)
     if not listing.is_file():
         return images
-    names = index.listed(listing, folder.name)
-    for name, where in names.items():
-        if name not in images:
-            raise InputError(f"{where}: cannot find the image {name:.200} in {folder}")
-    return {name: images[name] for name in names}
-
-
-def _read_folder(reader: LabelReader, images: dict[str, Path]) -> list[Sample]:
-    return [reader.sample(*item) for item in progress(images.items(), "Reading labels")]
-
-
-def _read_type(
-    index: Index, reader: LabelReader, folder: Path, originals: list[Sample]
-) -> list[Sample]:
-    """One sample for each original. A missing copy stays missing, and fails where it is read."""
-    images = by_name(folder, SUFFIXES)
-    if not originals:
-        return _read_folder(reader, images)
-    samples = []
-    for original in progress(originals, f"Reading {folder.name}"):
-        name = original.name
-        path = images.get(name) or folder / f"{name}{original.path.suffix}"
-        if name not in images:
-            index.report("restyled image is missing", path)
-            samples.append(replace(original, path=path))
-        elif reader.find(path):
-            samples.append(reader.sample(name, path))
-        else:
-            samples.append(_on_copy(index, original, path))
-    return samples
+    names, found = {path: name for name, path in images.items()}, {}
+    for name, image, where in subsets.listed(index, [listing], names):
+        if image not in names:
+            raise InputError(f"{where}: cannot find the image {name:.200}")
+        found[names[image]] = image
+    return found
 
 
 def _on_copy(index: Index, original: Sample, path: Path) -> Sample:
     """The original's boxes, in the same fractions of an image that may have been resized."""
-    size = index.frame(path).size
-    y, x = size[0] / original.size[0], size[1] / original.size[1]
+    if not path.exists():  # it fails where it is read, and is never replaced by the original
+        index.report("restyled image is missing", path)
+        return replace(original, path=path)
+    frame = frame_of(path)
+    y, x = frame.size[0] / original.size[0], frame.size[1] / original.size[1]
     boxes, areas = original.boxes * (x, y, x, y), original.areas * x * y
-    return replace(original, path=path, size=size, boxes=boxes, areas=areas, as_stored=False)
+    return replace(original, boxes=boxes, areas=areas, **frame._asdict())

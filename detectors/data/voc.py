@@ -1,126 +1,86 @@
 """Pascal VOC: one XML file for each image."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from detectors.data.index import Box, Index, declared_size, with_classes
-from detectors.data.layout import by_name, by_split, files_in, subfolder, subfolders, walk
-from detectors.data.parsing import flag, number, read_xml
-from detectors.data.records import Dataset, Sample, Size
-from physaug_cuda.io import SUFFIXES, InputError, progress
+from detectors.data import subsets
+from detectors.data.index import Index, declared_size
+from detectors.data.layout import home, split_names
+from detectors.data.pairing import pair
+from detectors.data.parsing import number, peek, read_xml
+from detectors.data.records import Box, Sample
+from physaug_cuda.io import InputError, progress
 
-_XML = (".xml",)
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def recognises(root: Path) -> bool:
-    named = subfolder(root, "Annotations")
-    if named and any(walk(named, _XML)):
-        return True
-    return any(files_in(annotations, _XML) for annotations, _ in _parts(root).values())
+def is_annotation(path: Path) -> bool:
+    return bool(re.search(r"<annotation[\s>]", peek(path, 1024)))
 
 
-def read(root: Path) -> Dataset:
-    reader = VocReader()
-    if lists := split_lists(root):
-        splits = reader.listed(root, lists)
-    else:
-        splits = {split: reader.unlisted(*part) for split, part in _parts(root).items()}
-    dataset = reader.index.dataset("voc", root, reader.labels, splits)
-    return with_classes(dataset, sorted(dataset.classes))
-
-
-def split_lists(root: Path) -> dict[str, Path]:
-    sets = subfolder(root, "ImageSets")
-    return by_split(files_in(subfolder(sets, "Main") or sets, (".txt",))) if sets else {}
-
-
-def _annotations(folder: Path) -> Path:
-    return subfolder(folder, "Annotations", "box") or folder
-
-
-def _images(folder: Path) -> Path:
-    return subfolder(folder, "JPEGImages", "images", "image") or folder
-
-
-def _parts(root: Path) -> dict[str, tuple[Path, Path]]:
-    """Each split's annotations and images, where folders and not lists make the splits."""
-    annotations, images = _annotations(root), _images(root)
-    parts = {
-        split: (_annotations(folder), _images(images / folder.name))
-        for split, folder in by_split(subfolders(annotations)).items()
+def read(
+    index: Index, images: Collection[Path], lists: Mapping[str, Sequence[Path]] | None = None
+) -> dict[str, list[Sample]]:
+    """Classes are numbered as they are met, unless the index holds the only ones to keep."""
+    real = pair(images, index.files.of(".xml"))
+    index.files.read.update(real.values())
+    folders = {label.parent: image.parent for image, label in real.items()}
+    spare = (x for x in index.files.of(".xml") if x not in index.files.read and is_annotation(x))
+    labels = {folders.get(x.parent, x.parent) / f"{x.stem}.jpg": x for x in spare} | real
+    unlisted = {} if lists else real or labels  # annotations alone can still be inspected
+    if not lists:
+        found = subsets.find_lists(index, labels)
+        names = split_names(found, home((x.parent for x in found), index.files.root))
+        lists = {names[source]: paths for source, paths in found.items()}
+    stems = {x.stem for x in images}
+    listed: dict[str, subsets.Named] = {split: {} for split in lists}
+    for split, paths in lists.items():
+        for name, image, where in subsets.listed(index, paths, labels):
+            if image in labels:
+                listed[split][name] = image
+            elif subsets.stem_of(name) not in stems:  # or else the image itself is reported
+                index.report("listed image and its annotation are missing (left out)", where)
+    splits = subsets.by_folders(unlisted, unlisted, index.files.root, listed)
+    fixed = bool(index.labels)
+    everything = {x for own in splits.values() for x in own.items()}
+    index.files.read.update(labels[image] for _, image in everything)
+    samples = {
+        (name, image): _sample(index, name, image, labels[image], fixed)
+        for name, image in progress(sorted(everything), "Reading annotations")
     }
-    return parts or {"train": (annotations, images)}
+    return {split: [samples[x] for x in own.items()] for split, own in splits.items()}
 
 
-class VocReader:
-    """Numbers the classes as it meets them, unless it is given the only ones to keep."""
-
-    def __init__(self, classes: Sequence[str] = ()) -> None:
-        self.index = Index()
-        self.labels = {name: at for at, name in enumerate(classes)}
-        self._fixed = bool(classes)
-
-    def listed(self, root: Path, lists: Mapping[str, Path]) -> dict[str, list[Sample]]:
-        folder = _images(root)
-        annotations, images = by_name(_annotations(root), _XML), by_name(folder, SUFFIXES)
-        splits = {split: self.index.listed(path, folder.name) for split, path in lists.items()}
-        samples = {}
-        everything = {name: where for names in splits.values() for name, where in names.items()}
-        for name, where in progress(everything.items(), "Reading annotations"):
-            if name in annotations:
-                image = images.get(name) or folder / f"{name}.jpg"
-                samples[name] = self._sample(name, annotations[name], image)
-            else:
-                self.index.report("image without an annotation file (left out)", where)
-        return {key: [samples[x] for x in names if x in samples] for key, names in splits.items()}
-
-    def unlisted(self, annotation_folder: Path, folder: Path) -> list[Sample]:
-        annotations, images = by_name(annotation_folder, _XML), by_name(folder, SUFFIXES)
-        for name in sorted(images.keys() - annotations.keys()):
-            self.index.report("image without an annotation file (left out)", images[name])
-        samples = []
-        for name, path in progress(annotations.items(), "Reading annotations"):
-            if name in images or not images:  # annotations alone can still be inspected
-                samples.append(self._sample(name, path, images.get(name) or folder / f"{name}.jpg"))
-            else:
-                self.index.report("label file without an image (left out)", path)
-        return samples
-
-    def _sample(self, name: str, path: Path, image: Path) -> Sample:
-        """`filename` is never read: it is too often wrong."""
-        top = read_xml(path)
-        if top.tag != "annotation":
-            raise InputError(f"{path}:{top.get('line')}: expected VOC's <annotation>")
-        boxes = [self._box(x, f"{path}:{x.get('line')}") for x in top.findall("object")]
-        frame = self.index.frame(image, _size(top, path))
-        return self.index.sample(name, frame, filter(None, boxes))
-
-    def _box(self, element: Element, where: str) -> Box | None:
-        # Each file spells the name anew, and another kind of space must not make another class.
-        name, corners = " ".join(element.findtext("name", "").split()), element.find("bndbox")
-        if not name or corners is None:
-            raise InputError(f"{where}: an <object> needs a <name> and a <bndbox>")
-        if self._fixed and name not in self.labels:
-            self.index.report(f"box of the other class {name!r} (left out)", where)
-            return None
-        x0, y0, x1, y1 = [number(corners.findtext(tag), tag, where) for tag in _CORNERS]
-        if x0 < x1 and y0 < y1:  # a point or a line keeps its zero size, and so is left out
-            x0, y0 = x0 - 1, y0 - 1  # corners count from 1, and both lie inside the box
-        label = self.labels.setdefault(name, len(self.labels))
-        difficult = flag(element.findtext("difficult"), "difficult", where)
-        return Box(x0, y0, x1, y1, label, where, difficult)
+def _sample(index: Index, name: str, image: Path, path: Path, fixed: bool) -> Sample:
+    """`filename` is never read: it is too often wrong."""
+    top = read_xml(path)
+    if top.tag != "annotation":
+        raise InputError(f"{path}:{top.get('line')}: expected VOC's <annotation>")
+    boxes = [_box(index, x, f"{path}:{x.get('line')}", fixed) for x in top.findall("object")]
+    declared = None
+    if (size := top.find("size")) is not None:
+        where = f"{path}:{size.get('line')}"
+        sides = [number(size.findtext(x, "").strip() or 0, x, where) for x in ("height", "width")]
+        declared = declared_size(sides[0], sides[1], where)
+    return index.fitted(name, image, declared, [box for box in boxes if box])
 
 
-def _size(top: Element, path: Path) -> Size | None:
-    size = top.find("size")
-    if size is None:
+def _box(index: Index, element: Element, where: str, fixed: bool) -> Box | None:
+    # Each file spells the name anew, and another kind of space must not make another class.
+    name, corners = " ".join(element.findtext("name", "").split()), element.find("bndbox")
+    if not name or corners is None:
+        raise InputError(f"{where}: an <object> needs a <name> and a <bndbox>")
+    if fixed and name not in index.labels:
+        index.report(f"box of the other class {name!r} (left out)", where)
         return None
-    where = f"{path}:{size.get('line')}"
-    height, width = (
-        number(size.findtext(x, "").strip() or 0, x, where) for x in ("height", "width")
-    )
-    return declared_size(height, width, where)
+    x0, y0, x1, y1 = [number(corners.findtext(tag), tag, where) for tag in _CORNERS]
+    if 0 <= x0 < x1 < 1 and 0 <= y0 < y1 < 1:
+        raise InputError(f"{where}: corners must be pixels, not fractions of the image")
+    if x0 < x1 and y0 < y1:  # a point or a line keeps its zero size, and so is left out
+        x0, y0 = x0 - 1, y0 - 1  # corners count from 1, and both lie inside the box
+    flag = element.findtext("difficult", "").strip().lower()
+    easy = flag in ("0", "false", "none", "", "unspecified")
+    difficult = not easy and (flag == "true" or number(flag, "difficult", where) != 0)
+    return Box(x0, y0, x1, y1, index.labels.setdefault(name, len(index.labels)), where, difficult)

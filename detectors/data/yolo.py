@@ -1,138 +1,148 @@
 """YOLO data sets: by `data.yaml`, by Darknet's lists, or as plain folders."""
 
-from __future__ import annotations
-
 import os
+import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from detectors.data.index import Index
-from detectors.data.layout import (
-    by_split,
-    files_in,
-    locate,
-    split_named,
-    split_of_file,
-    subfolder,
-    subfolders,
-    unique,
-    walk,
-)
-from detectors.data.parsing import read_lines
-from detectors.data.records import Dataset
-from detectors.data.yolo_labels import LabelReader, label_folder
-from detectors.data.yolo_names import find_index, names_in_settings, names_nearby, read_settings
+from detectors.data import subsets
+from detectors.data.index import Index, in_order
+from detectors.data.layout import IMAGE_FOLDERS, home, split_named, split_names, words
+from detectors.data.pairing import locate, pair
+from detectors.data.parsing import peek
+from detectors.data.records import Sample
+from detectors.data.subsets import Named
+from detectors.data.yolo_labels import read_labelled
+from detectors.data.yolo_names import class_names, names_in_settings, read_settings
 from physaug_cuda.io import SUFFIXES, InputError, progress
 
-Sources = Mapping[str, Sequence[Path]]  # each split's folders of images, or lists of them
+URPC_CLASSES = ["echinus", "starfish", "holothurian", "scallop", "waterweeds"]
+MAX_CLASSES = 10_000  # where no list of names says how many there are
+
+_IMAGE = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp)\s*$", re.IGNORECASE | re.MULTILINE)
+_NO_SPLIT = re.compile(r"names|classes|nc|download|backup|results|.*(path|root|dir)", re.IGNORECASE)
 
 
-def has_index(root: Path) -> bool:
-    return find_index(root) is not None
+def read(
+    index: Index, indexes: Sequence[Path], lists: Sequence[Path] = ()
+) -> dict[str, list[Sample]]:
+    """`indexes` are `data.yaml` files or Darknet's, and `lists` are lists of images."""
+    files, root = index.files, index.files.root
+    chosen, given = dict[Path, Named](), {}
+    for path in indexes:
+        given[path], found = _read_index(index, path)
+        chosen |= found
+    if not chosen:
+        if not lists:
+            files.add(root)
+        sources = {x: [x] for x in lists} or subsets.find_lists(index, files.images)
+        chosen = {x: _images(index, paths, [root, root.parent]) for x, paths in sources.items()}
+    names = split_names(chosen, home((x.parent for x in chosen), root))
+    listed = {names[source]: images for source, images in chosen.items()}
+    used = dict.fromkeys(x for images in listed.values() for x in images.values())
+    own = [x for x in files.images if x not in used]
+    watched = {x.parent for x in files.images}
+    for folder in sorted(watched | {x.parent for x in used}):  # labels may lie outside the root
+        for place in (folder, *label_folders(folder)):
+            files.add(place, 0, watched=folder in watched)
+    labels: dict[Path, Path] = {}
+    for images in (used, own):
+        labels |= pair(images, (x for x in files.of(".txt") if x not in files.read))
+        files.read.update(labels.values())
+    if not labels:
+        raise InputError(f"found no image in {root} with a label file of its name")
+    splits = subsets.by_folders([*used, *own], labels, root, listed) if own else listed
+    return read_splits(index, splits, labels, given)
 
 
-def recognises(root: Path) -> bool:
-    if _lists(root) and names_nearby([root]):
-        return True
-    return any(map(has_labels, _folders(root).values()))
+def read_splits(
+    index: Index,
+    splits: Mapping[str, Named],
+    labels: Mapping[Path, Path],
+    given: Mapping[Path, list[str]],
+    default: Sequence[str] = (),
+) -> dict[str, list[Sample]]:
+    """`labels` has each image's file, and `given` the class names of each index file."""
+    order = [x for split in in_order(splits) for x in splits[split].values() if x in labels]
+    folders = {labels[image].parent: image.parent for image in order}
+    names = class_names(index, folders, given) or {x: [*default] for x in folders if default}
+    first = 0
+    if URPC_CLASSES in names.values() and all(x.suffix == ".data" or not given[x] for x in given):
+        # DG-YOLO's authors number these from 1.
+        first = int(not any(re.search(r"(?m)^0\b", peek(labels[x])) for x in order))
+    ids = {x: index.merge(dict(enumerate(y, first))) for x, y in names.items()}
+    numbers = {} if ids else {x: x for x in range(MAX_CLASSES)}
+    samples: dict[str, list[Sample]] = {split: [] for split in splits}
+    for split, images in splits.items():
+        for name, image in progress(images.items(), f"Reading {split}"):
+            path = labels.get(image)
+            own = ids[path.parent] if path and ids else numbers
+            samples[split].append(read_labelled(index, name, image, path, own))
+    if not ids and order:
+        index.report("no class names (numbers are used)", index.files.root)
+        last = max(x.labels.max(initial=0) for own in samples.values() for x in own)
+        index.merge({x: str(x) for x in range(last + 1)})
+    return samples
 
 
-def has_labels(images: Path) -> bool:
-    labels = label_folder(images)
-    stems = {path.stem for path in files_in(labels, (".txt",))}
-    return labels != images or any(path.stem in stems for path in files_in(images, SUFFIXES))
-
-
-def read(root: Path) -> Dataset:
-    if path := find_index(root):
-        return read_index(path)
-    return _read(Index(), root, _plain_sources(root), [root, root.parent])
-
-
-def read_list(path: Path) -> Dataset:
-    root = path.parent
-    return _read(Index(), root, {split_of_file(path) or "train": [path]}, [root, root.parent])
-
-
-def read_index(path: Path) -> Dataset:
-    index, root, settings = Index(), path.parent, read_settings(path)
+def _read_index(index: Index, path: Path) -> tuple[list[str], dict[Path, Named]]:
+    """Its class names and its splits. Any key that leads to images is a split."""
+    root, settings = path.parent, read_settings(path)
+    index.files.read.add(path)
     if "kpt_shape" in settings:  # their rows would pass for polygons
         raise InputError(f"{settings['kpt_shape'].where}: labels with keypoints cannot be read")
     # Darknet's paths start at the program's folder, which is usually the one above.
     bases = [root, root.parent] if path.suffix.lower() == ".data" else [root]
     if "path" in settings and isinstance(settings["path"].value, str):
         bases.insert(0, root / settings["path"].value)
-    sources: dict[str, list[Path]] = {}
+    written = []
     for key, (value, where) in settings.items():
-        if split := split_named(key):
-            written = value if isinstance(value, list) else [value]
-            if not all(isinstance(item, str) for item in written):
+        for item in value if isinstance(value, list) else [value]:
+            if (
+                isinstance(item, str)
+                and words(key)
+                and not _NO_SPLIT.fullmatch(key)
+                and "://" not in item
+            ):
+                written.append((split_named(key) or "_".join(words(key)), item, where))
+            elif split_named(key):
                 raise InputError(f"{where}: {key} must be a path, or a list of paths")
-            found = {item: locate(item, bases) for item in written}
-            missing = [item for item in found if found[item] is None]
-            if missing and split != "test":
-                raise InputError(f"{where}: cannot find {missing[0]:.200}, nor its end in {root}")
-            if missing:  # exports often name a test split that they do not hold
-                index.report("split is missing (left out)", where)
-            else:
-                sources.setdefault(split, []).extend(filter(None, found.values()))
-    names = names_in_settings(settings, bases)
-    return _read(index, root, sources or _plain_sources(root), bases, names)
+    sources = defaultdict(list)
+    for (split, item, where), found in zip(
+        written, locate([x[1] for x in written], bases), strict=True
+    ):
+        if found and (
+            split_named(split) or found.is_dir() or _IMAGE.search(f"{item}\n{peek(found)}")
+        ):
+            sources[root / split].append(found)
+        elif split in ("train", "val"):
+            raise InputError(f"{where}: cannot find {item:.200}, nor its end in {root}")
+        elif not found and (split == "test" or re.search(r"[/\\]|\.txt$", item)):
+            index.report("split is missing (left out)", where)
+    splits = {split: _images(index, paths, bases) for split, paths in sources.items()}
+    return names_in_settings(settings, bases), {x: y for x, y in splits.items() if y}
 
 
-def _lists(root: Path) -> dict[str, Path]:
-    return by_split(files_in(root, (".txt",)))
+def _images(index: Index, sources: Sequence[Path], bases: Sequence[Path]) -> Named:
+    """Of folders, lists and image files. They are named below the folder that holds them all."""
+    folders = [x for x in sources if x.is_dir()]
+    images = [x for x in sources if x.suffix.lower() in SUFFIXES and x.is_file()]
+    lists = sorted({*sources} - {*folders, *images})
+    for folder in folders:
+        index.files.add(folder)
+        images += index.files.images_in(folder)
+    for name, image, where in (
+        subsets.listed(index, lists, index.files.images, bases) if lists else ()
+    ):
+        if image is None:
+            raise InputError(f"{where}: cannot find the image {name:.200}")
+        images.append(image)
+    tops = {*map(os.path.dirname, images), *map(str, folders)}
+    return subsets.named(images, Path(os.path.commonpath(tops))) if images else {}
 
 
-def _folders(root: Path) -> dict[str, Path]:
-    """`images/train`, `train/images` or `train`, and so on. Without splits, all is `train`."""
-    top = subfolder(root, "images") or root
-    found = by_split(subfolders(top)) or by_split(subfolders(root)) or {"train": top}
-    return {split: subfolder(folder, "images") or folder for split, folder in found.items()}
-
-
-def _plain_sources(root: Path) -> Sources:
-    return {split: [path] for split, path in (_lists(root) or _folders(root)).items()}
-
-
-def _read(
-    index: Index, root: Path, sources: Sources, bases: list[Path], classes: Sequence[str] = ()
-) -> Dataset:
-    images = {split: _images(index, paths, bases) for split, paths in sources.items()}
-    firsts = [next(iter(named.values())).parent for named in images.values() if named]
-    classes = classes or names_nearby([root, root / "labels", *map(label_folder, firsts)])
-    reader = LabelReader(index, classes)
-    splits = {
-        split: [reader.sample(*item) for item in progress(named.items(), f"Reading {split}")]
-        for split, named in images.items()
-    }
-    if not reader.used:
-        raise InputError(f"found no image in {root} with a label file beside it or under `labels`")
-    reader.report_unused()
-    if not classes:
-        index.report("no class names (numbers are used)", root)
-        last = max(sample.labels.max(initial=0) for x in splits.values() for sample in x)
-        classes = [str(label) for label in range(last + 1)]
-    return index.dataset("yolo", root, classes, splits)
-
-
-def _images(index: Index, sources: Sequence[Path], bases: list[Path]) -> dict[str, Path]:
-    """Named by their paths below the folder that holds them all."""
-    images: dict[str, Path] = {}
-    for source in sources:
-        if source.is_dir():
-            images |= {str(path): path for _, path in walk(source, SUFFIXES)}
-            continue
-        for line, where in read_lines(source):
-            if line.startswith("#"):
-                continue
-            path = locate(line, [source.parent, *bases])
-            if path is None:
-                raise InputError(f"{where}: cannot find the image {line:.200}")
-            if images.setdefault(str(path), path) is not path:
-                index.report("image listed twice (read once)", where)
-    if not images:
-        return {}
-    top = os.path.commonpath({*map(os.path.dirname, images), *filter(Path.is_dir, sources)})
-    start = len(os.path.join(top, ""))
-    return unique(((os.path.splitext(x[start:])[0], images[x]) for x in images), "sample")
+def label_folders(images: Path) -> list[Path]:
+    """The same path with `labels` for its last `images`."""
+    top = next((x for x in (images, *images.parents) if x.name.lower() in IMAGE_FOLDERS), None)
+    return [x / images.relative_to(top) for x in top.parent.glob("[lL]abels")] if top else []

@@ -1,27 +1,36 @@
 """Where YOLO data sets keep their settings and class names."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
-from detectors.data.layout import files_in, locate
-from detectors.data.parsing import may_mention, number, read_lines
+from detectors.data.index import Index
+from detectors.data.pairing import locate
+from detectors.data.parsing import number, peek, read_lines
 from detectors.files.text import Entry
 from detectors.files.yaml_tree import MAX_YAML_BYTES, read_as_text
 from physaug_cuda.io import InputError
 
 INDEX_SUFFIXES = (".yaml", ".yml", ".data")
+_NAMES_FILE = re.compile(r"[^.].*\.(names|labels)|_?classes\.txt", re.IGNORECASE)
 
 
-def find_index(folder: Path) -> Path | None:
-    """`data.yaml`, or else the one YAML or Darknet file that mentions class names."""
-    found = files_in(folder, INDEX_SUFFIXES)
-    usual = [path for path in found if path.name.lower() == "data.yaml"]
-    found = usual or [path for path in found if may_mention(path, "names")]
-    if len(found) > 1:
-        raise InputError(f"{found[0]} and {found[1]} could both be the index. Give one of them.")
-    return found[0] if found else None
+def find_indexes(index: Index) -> list[Path]:
+    """The topmost ones. A folder's is `data.yaml`, or else its one file that gives class names."""
+    files, found = index.files, list[Path]()
+    for path in sorted(files.of(*INDEX_SUFFIXES), key=lambda x: len(x.parts)):
+        is_index = path.name.lower() == "data.yaml" or re.search(r"\bnames\W*[:=]", peek(path))
+        is_top = not any(x.parent in path.parent.parents for x in found)
+        if is_index and is_top and (path.parent == files.root or files.images_in(path.parent)):
+            found.append(path)
+    usual = {x.parent: x for x in found if x.name.lower() == "data.yaml"}
+    chosen: dict[Path, Path] = {}
+    for path in (x for x in found if x.parent not in usual):
+        if (other := chosen.setdefault(path.parent, path)) != path:
+            raise InputError(f"{other} and {path} could both be the index. Give one of them.")
+    return [*usual.values(), *chosen.values()]
 
 
 def read_settings(path: Path) -> dict[str, Entry]:
@@ -34,12 +43,12 @@ def read_settings(path: Path) -> dict[str, Entry]:
     return {key: x for key, x in settings.items() if x.value not in ("", "~", "null", [])}
 
 
-def names_in_settings(settings: dict[str, Entry], bases: list[Path]) -> list[str]:
+def names_in_settings(settings: dict[str, Entry], bases: Sequence[Path]) -> list[str]:
     if "names" not in settings:
         return []
     names, where = settings["names"]
     if isinstance(names, str):
-        path = locate(names, bases)
+        [path] = locate([names], bases)
         if path is None or path.is_dir():
             raise InputError(f"{where}: cannot find the file of class names {names!r:.200}")
         names = _read_names(path)
@@ -56,13 +65,38 @@ def names_in_settings(settings: dict[str, Entry], bases: list[Path]) -> list[str
     return names
 
 
-def names_nearby(folders: Iterable[Path]) -> list[str]:
-    """From the first `classes.txt`, `*.names` or `*.labels`. Empty if there is none."""
-    for folder in folders:
-        for path in files_in(folder, (".names", ".labels")) or [folder / "classes.txt"]:
-            if path.is_file():
-                return _read_names(path)
-    return []
+def class_names(
+    index: Index, folders: Mapping[Path, Path], given: Mapping[Path, list[str]]
+) -> dict[Path, list[str]]:
+    """For each folder of labels, whose images lie in `folders[it]`. Empty if there are none.
+
+    `given` are the index files' names. A list among the labels may have them in another order.
+    """
+    root, found, file_in = index.files.root, {}, cache(_names_file)
+    for folder, images in folders.items():
+        path = max(given, key=lambda x: folder.is_relative_to(x.parent), default=root)
+        index.merge(dict(enumerate(names := given.get(path, []))))
+        near = [x for x in (folder, images, *folder.parents) if x.is_relative_to(root)]
+        file = next(
+            filter(None, map(file_in, near if names else [folder, *near, root, root.parent])), None
+        )
+        own = _read_names(file) if file else []
+        found[folder] = names or own
+        if file and any(a != b for a, b in zip(own, names, strict=False)):
+            if {*own} <= {*names} and file.parent != path.parent:
+                found[folder] = own
+                index.report("classes are in another order (matched by name)", file)
+            else:
+                index.report(f"classes differ from those of {path.name} (not used)", file)
+    lists = {tuple(x) for x in found.values() if x}
+    if len(lists) > 1 and (bare := [x for x in found if not found[x]]):
+        raise InputError(f"{bare[0]} needs a classes.txt, since those of the other folders differ")
+    return {x: found[x] or [*next(iter(lists))] for x in found if lists}
+
+
+def _names_file(folder: Path) -> Path | None:
+    names = filter(_NAMES_FILE.fullmatch, os.listdir(folder) if os.access(folder, os.R_OK) else ())
+    return min((folder / x for x in names), key=lambda x: (x.suffix == ".txt", x), default=None)
 
 
 def _read_names(path: Path) -> list[str]:

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from detectors.data.coco import category_ids, image_ids
+from detectors.data import coco
 from detectors.data.copies import RAW, ImageJob, claim_folder, write_images
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Pixels, Sample
 from detectors.evaluation.corruptions import LIBRARY, SEVERITIES, Corrupted, select
 from detectors.files.folders import read_claim
-from detectors.files.text import write_json
 from physaug_cuda.io import InputError
 
 LABELS = "annotations.json"
@@ -30,7 +28,7 @@ def write_corruptions(
     """Writes PNGs and one COCO file for all folders. Returns a line for each unreadable image."""
     pairs, samples = select(corruptions, severities), dataset.split(split)
     claim_folder(out, dataset, {"split": split, "imagecorruptions": LIBRARY})
-    write_json(out / LABELS, _coco_labels(dataset, samples), indent=None)
+    coco.write_json(out / LABELS, dataset, samples, ".png")
     return write_images(corruption_jobs(samples, pairs, out, ".png"), workers, "corrupting")
 
 
@@ -42,34 +40,6 @@ def corruption_jobs(
         for name, severity in pairs
         for x in samples
     ]
-
-
-def _coco_labels(dataset: Dataset, samples: Sequence[Sample]) -> dict[str, Any]:
-    categories = category_ids(dataset)
-    images, annotations = [], list[dict[str, Any]]()
-    for image_id, sample in zip(image_ids(samples), samples, strict=True):
-        height, width = sample.size
-        file_name = f"{sample.name}.png"
-        images.append({"id": image_id, "file_name": file_name, "height": height, "width": width})
-        for index, (x0, y0, x1, y1) in enumerate(sample.boxes.tolist()):
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": categories[sample.labels[index]],
-                    "bbox": [x0, y0, x1 - x0, y1 - y0],
-                    "area": float(sample.areas[index]),
-                    # A crowd is the only kind of box that COCO's tools ignore.
-                    "iscrowd": int(sample.crowd[index] or sample.difficult[index]),
-                }
-            )
-    names = zip(categories, dataset.classes, strict=True)
-    return {
-        "info": {},
-        "images": images,
-        "categories": [{"id": category, "name": name} for category, name in names],
-        "annotations": annotations,
-    }
 
 
 @dataclass(frozen=True)

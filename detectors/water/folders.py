@@ -58,7 +58,7 @@ def write_water(
         done = [x for x in samples if all(_path(out, folder, x).exists() for folder in readers)]
         failures += _write_originals(done, out, f"{name}2017", workers)
         for folder in (*readers, f"{name}2017"):
-            write_labels(out, dataset, folder, done, [_SUFFIX] * len(done))
+            write_labels(out, dataset, folder, done)
     if done:
         save_picture(_sheet(out, done, restyle), out / SHEET)
     return failures

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,18 +16,22 @@ Identity = tuple[int, int]
 class Tree:
     files: list[Path] = field(default_factory=list)  # with broken links, which fail when read
     folders: set[Identity] = field(default_factory=set)
+    subfolders: list[Path] = field(default_factory=list)  # also those past the depth
     hidden: int = 0  # files and folders that were passed over, such as `._a.jpg`
     unreadable: dict[Path, str] = field(default_factory=dict)  # folders and links, and why
 
 
-def walk(folder: Path) -> Tree:
-    """Follows links, of which data sets are often made, except in a circle."""
+def walk(folder: Path, depth: float = math.inf) -> Tree:
+    """Follows links, of which data sets are often made, except in a circle.
+
+    With a `depth` of 0, no subfolder is entered.
+    """
     tree = Tree()
-    _walk(folder, frozenset(), tree)
+    _walk(folder, frozenset(), depth, tree)
     return tree
 
 
-def _walk(folder: Path, above: frozenset[Identity], tree: Tree) -> None:
+def _walk(folder: Path, above: frozenset[Identity], depth: float, tree: Tree) -> None:
     this = identity(folder)
     if this is None or this in above:
         return
@@ -44,7 +49,9 @@ def _walk(folder: Path, above: frozenset[Identity], tree: Tree) -> None:
             tree.files.append(path)
             tree.unreadable[path] = "it is a broken link, or is out of reach"
         elif entry.is_dir():
-            _walk(path, above | {this}, tree)
+            tree.subfolders.append(path)
+            if len(above) < depth:
+                _walk(path, above | {this}, depth, tree)
         else:
             tree.files.append(path)
 

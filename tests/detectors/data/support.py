@@ -1,6 +1,7 @@
 """Writes miniature data sets."""
 
 import json
+import re
 from collections import Counter
 
 from PIL import ExifTags, Image
@@ -22,6 +23,7 @@ def photo(path, height=HEIGHT, width=WIDTH, orientation=1):
     path.parent.mkdir(parents=True, exist_ok=True)
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
+    exif[ExifTags.Base.ImageDescription] = ascii(str(path))  # equal bytes would be a leak
     Image.linear_gradient("L").resize((width, height)).convert("RGB").save(path, exif=exif)
     return path
 
@@ -69,3 +71,30 @@ def names(dataset):
 
 def kinds(dataset):
     return dict(Counter(problem.kind for problem in dataset.problems))
+
+
+def expand(pattern):
+    """As a shell expands `a/{b,c}`."""
+    if not (found := re.search(r"\{([^{}]*)\}", pattern)):
+        return [pattern]
+    start, end = pattern[: found.start()], pattern[found.end() :]
+    return [x for option in found[1].split(",") for x in expand(start + option + end)]
+
+
+def lay_out(root, *parts):
+    """Each part is a map of files' contents, or paths of images and labels that hold `BOX`."""
+    usual = {".xml": voc_xml(voc_object()), ".txt": ROW}
+    for part in parts:
+        files = dict.fromkeys(part.split()) if isinstance(part, str) else part
+        for pattern, content in files.items():
+            for path in (root / x for x in expand(pattern)):
+                if content is None and path.suffix not in usual:
+                    photo(path)
+                else:
+                    write(path, usual[path.suffix] if content is None else content)
+    return root
+
+
+def places(dataset):
+    """Of the problems, whatever their kinds."""
+    return sorted(x for found in dataset.problem_places().values() for x in found)

@@ -1,14 +1,19 @@
+import json
+
 import pytest
 
+from detectors.cli.score import score
 from detectors.data import open_dataset
-from detectors.data.coco import category_ids, image_ids, read_results, read_truth
+from detectors.data.coco import category_ids, image_ids, write_json
+from detectors.data.coco_results import read_results, read_truth
 from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     BOX,
     coco_file,
-    kinds,
+    lay_out,
     names,
     photo,
+    places,
     voc_object,
     voc_sample,
     write,
@@ -53,7 +58,7 @@ def test_ids_crowds_and_empty_images(tmp_path):
     assert empty.boxes.shape == (0, 4)
     assert full.labels.tolist() == [1, 0]
     assert (full.crowd.tolist(), full.areas.tolist()) == ([True, False], [123, 600])
-    assert kinds(dataset) == {"box of an image that is not listed (left out)": 1}
+    assert places(dataset) == ["all.json: annotations[1]", "dog"]  # a stray box, and only a crowd
 
 
 def test_other_formats_are_numbered_from_one(tmp_path):
@@ -69,22 +74,79 @@ def test_names_are_distinct_and_stay_inside_a_folder(tmp_path):
     assert names(dataset) == {"train": ["a~1", "a~2", "b", "c/d", "e/f"]}
 
 
-def test_splits_must_agree_on_categories(tmp_path):
-    write(tmp_path / "train.json", coco_file())
-    write(tmp_path / "val.json", coco_file(categories=[(1, "dog")]))
-    with pytest.raises(InputError, match=r"val\.json: category 1 is 'dog' here, but 'cat'"):
-        open_dataset(tmp_path)
+def test_categories_are_matched_by_name(tmp_path):
+    train = coco_file(categories=[(1, "cat"), (2, "dog")])
+    val = coco_file(categories=[(1, "dog"), (2, "ant"), (3, "cat")])
+    dataset = open_dataset(lay_out(tmp_path, {"train.json": train, "val.json": val}))
+    assert (dataset.classes, category_ids(dataset)) == (["cat", "dog", "ant"], [1, 2, 3])
+    assert [x.labels.tolist() for (x,) in dataset.splits.values()] == [[0], [1]]
+
+
+@pytest.mark.parametrize(("parent", "classes"), [("bee", ["bee"]), ("insects", ["insects", "bee"])])
+def test_roboflows_parent_category_does_not_take_a_name(tmp_path, parent, classes):
+    file = coco_file(categories=[(1, "bee"), (0, parent)])
+    file["categories"][0]["supercategory"] = parent
+    dataset = open_dataset(lay_out(tmp_path, "a.jpg", {"_annotations.coco.json": file}))
+    assert (dataset.classes, dataset.problems) == (classes, [])
+    assert dataset.classes[dataset.split("train")[0].labels[0]] == "bee"
+
+
+@pytest.mark.parametrize(
+    ("change", "problems"),
+    [
+        ({"bbox": [0.25, 0.25, 0.5, 0.5], "area": 0.25}, ["a.json"]),
+        ({"bbox": [0.25, 0.25, 0.5, 0.5], "area": 600}, ["a.json"]),
+        ({"bbox": None, "segmentation": [[15, 10, 20, 10, 20, 20], [40, 30, 45, 30, 45, 25]]}, []),
+        ({"bbox": [], "segmentation": [[15, 10, 45, 10, 45, 30]]}, []),
+        ({"bbox": ["15", "10", "30", "20"], "iscrowd": "0", "category_id": "1"}, []),
+    ],
+)
+def test_spellings_of_a_box(tmp_path, change, problems):
+    file = coco_file()
+    file["annotations"][0] |= change
+    dataset = open_dataset(lay_out(tmp_path, "a.jpg", {"a.json": file}))
+    (sample,) = dataset.split("train")
+    assert (sample.boxes.tolist(), sample.areas.tolist()) == ([BOX], [600])
+    assert places(dataset) == problems
+
+
+@pytest.mark.parametrize(
+    ("bbox", "tool", "size", "problems"),
+    [
+        ([5, 5, 10, 10], "Label Studio", (60, 40), 0),
+        ([5, 45, 10, 10], "", (60, 40), 0),
+        ([45, 5, 10, 10], "", (40, 60), 0),
+        ([5, 5, 10, 10], "", (40, 60), 1),
+    ],
+)
+def test_a_turned_photo_that_is_declared_as_stored(tmp_path, bbox, tool, size, problems):
+    photo(tmp_path / "a.jpg", orientation=6)
+    file = coco_file() | {"info": {"contributor": tool}}
+    file["annotations"][0]["bbox"] = bbox
+    dataset = open_dataset(write(tmp_path / "result.json", file))
+    (sample,) = dataset.split("train")
+    assert (sample.size, sample.as_stored) == (size, size == (40, 60))
+    assert (sample.boxes[0, :2].tolist(), len(dataset.problems)) == (bbox[:2], problems)
+
+
+def test_difficult_boxes_are_crowds_only_for_other_tools(tmp_path):
+    voc_sample(tmp_path / "voc", "a", voc_object(), voc_object(extra="<difficult>1</difficult>"))
+    source = open_dataset(tmp_path / "voc")
+    write_json(path := tmp_path / "out/a.json", source, source.split("train"), ".png")
+    assert [x["iscrowd"] for x in json.loads(path.read_text())["annotations"]] == [0, 1]
+    for (sample,) in (open_dataset(path).split("train"), read_truth(path).split("val")):
+        assert (sample.difficult.tolist(), sample.crowd.any()) == ([False, True], False)
 
 
 @pytest.mark.parametrize(
     ("part", "change", "message"),
     [
         ("annotations", {"category_id": 2}, "category_id 2 is not among"),
-        ("annotations", {"category_id": 1.5}, "category_id must be a whole number"),
+        ("annotations", {"category_id": 1.5}, "category_id .* 1.5"),
         ("annotations", {"bbox": [1, 2, 3]}, "bbox must be"),
-        ("annotations", {"bbox": [1, 2, 3, float("nan")]}, "each value of bbox must be a number"),
+        ("annotations", {"bbox": [1, 2, 3, float("nan")]}, "bbox .* nan"),
         ("images", {"id": 0}, "the image id 0 is used twice"),
-        ("images", {"id": None}, "id must be a number, but is missing"),
+        ("images", {"id": None}, "id .* None"),
         ("images", {"height": 10**9}, ".* past the limit"),
     ],
 )
@@ -121,27 +183,75 @@ def test_truth_is_what_pycocotools_counts(truth):
 
 @pytest.mark.parametrize("results", [[FOUND], {"annotations": [FOUND | {"image_id": "1"}]}])
 def test_results(tmp_path, truth, results):
-    none, one = read_results(write(tmp_path / "found.json", results), truth, truth.split("val"))
+    none, one = read_results(write(tmp_path / "found.json", results), truth)
     assert none.boxes.shape == (0, 4)
     assert [x.tolist() for x in one] == [[BOX], [0.5], [0]]
 
 
 @pytest.mark.parametrize("results", [[], [FOUND | {"category_id": 8}]])
-def test_results_that_count_for_nothing(tmp_path, truth, results, caplog):
-    found = read_results(write(tmp_path / "found.json", results), truth, truth.split("val"))
+def test_results_that_count_for_nothing(tmp_path, truth, results):
+    before = len(truth.problems)
+    found = read_results(write(tmp_path / "found.json", results), truth)
     assert [len(x.scores) for x in found] == [0, 0]
-    assert len(caplog.messages) == len(results)
+    assert len(truth.problems) == before + len(results)
 
 
 @pytest.mark.parametrize(
     ("results", "message"),
     [
         ([FOUND, FOUND | {"image_id": 5}], r"detections\[1\]: .* no image with the id 5"),
-        ([FOUND | {"score": None}], r"detections\[0\]: score must be a number"),
-        ([5], r"detections\[0\]: expected an object"),
-        ({}, "expected a list of detections"),
+        ([FOUND | {"score": None}], r"detections\[0\]: score .* None"),
+        ([5], r"detections\[0\] .* 5"),
+        ({}, "detections .* list"),
     ],
 )
 def test_bad_results(tmp_path, truth, results, message):
     with pytest.raises(InputError, match=rf"found\.json: {message}"):
-        read_results(write(tmp_path / "found.json", results), truth, truth.split("val"))
+        read_results(write(tmp_path / "found.json", results), truth)
+
+
+def scored(tmp_path, files, results):
+    """The truth has a cat on each image, and no dog."""
+    truth = write(tmp_path / "truth.json", coco_file(files, [(7, "cat"), (8, "dog")]))
+    results = [FOUND | {"file_name": x} if isinstance(x, str) else FOUND | x for x in results]
+    return score(str(truth), str(write(tmp_path / "found.json", results)), json=True)
+
+
+@pytest.mark.parametrize(
+    ("files", "results"),
+    [
+        (["a.jpg", "b.jpg"], ["b.jpg", "a.jpg"]),
+        (["images/a.jpg", "images\\x\\a.jpg"], ["x/a.jpg", "images/a.jpg"]),
+        (["a.jpg", "x/a.jpg"], ["fog/3/x/a.png", "fog/3/a.png"]),
+        (["a.jpg", "a.png"], ["a.png", "a.jpg"]),
+        (["a.jpg"], [{"file_name": "a.jpg", "category": "cat", "category_id": 8}]),
+        ([None, None], [{"file_name": "a.jpg"}, {"file_name": "b.jpg", "image_id": 0}]),
+    ],
+)
+def test_names_count_before_ids(tmp_path, capsys, files, results):
+    scored(tmp_path, files, results)
+    out, err = capsys.readouterr()
+    assert (json.loads(out)["ap50"], err) == (pytest.approx(1), "")
+
+
+@pytest.mark.parametrize(
+    ("files", "results", "message"),
+    [
+        (["a.jpg", "b.jpg"], ["c.jpg"], "no image"),
+        (["day/a.jpg", "b.jpg"], ["night/a.jpg"], "no image"),
+        (["day/a.jpg", "night/a.jpg"], ["a.jpg"], "several images"),
+        (["a.jpg"], ["fog/a.png", "snow/a.png"], "are both"),
+        (["a.jpg", "b.jpg"], [{"category": "Cat"}], "no category 'Cat'"),
+        (["a.jpg", "b.jpg"], [{"category": "dog"}, {"category": "kitten"}], "no category 'kitten'"),
+    ],
+)
+def test_names_that_match_nothing_are_refused(tmp_path, files, results, message):
+    with pytest.raises(InputError, match=message):
+        scored(tmp_path, files, results)
+
+
+def test_score_tells_what_it_left_out(tmp_path, capsys):
+    ant = {"category": "ant", "category_id": 3}
+    scored(tmp_path, ["a.jpg", "b.jpg"], [{"category": "cat"}, ant])
+    out, err = capsys.readouterr()
+    assert (json.loads(out)["ap50"] > 0, "detections[1]" in err) == (True, True)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.data import coco, open_dataset
+from detectors.data import coco_results, open_dataset
 from detectors.data.images import check_images
 from detectors.evaluation.metrics import score_detections
 from physaug_cuda.io import InputError
@@ -138,7 +138,7 @@ def _stay_inside(tmp_path, monkeypatch):
     """A damaged `train:` can name any folder."""
     scan = os.scandir
     monkeypatch.setattr(
-        "detectors.data.layout.os.scandir",
+        "os.scandir",
         lambda x: scan(x if Path(x).is_relative_to(tmp_path) else tmp_path / "outside"),
     )
 
@@ -159,7 +159,7 @@ def test_a_data_set(layout, tmp_path):
         ("cityscapes", MASK, mask(2**31 - 1, np.int32, "TIFF"), "integers of 16 bits"),
         ("cityscapes", MASK, mask(-1, np.int32, "TIFF"), "integers of 16 bits"),
         ("cityscapes", MASK, mask(24, np.float32, "TIFF"), "integers of 16 bits"),
-        ("coco", "train.json", json.dumps(COCO).replace("30", "1e308"), "must be a number"),
+        ("coco", "train.json", json.dumps(COCO).replace("30", "1e308"), "bbox .* 1e\\+308"),
     ],
     ids=lambda x: x[:20] if isinstance(x, str) else "",
 )
@@ -195,9 +195,9 @@ def test_truth_and_results(tmp_path):
     paths = write(tmp_path / "truth.json", COCO), write(tmp_path / "found.json", results * 2)
 
     def score():
-        dataset = coco.read_truth(paths[0])
+        dataset = coco_results.read_truth(paths[0])
         samples = dataset.split("val")
-        found = coco.read_results(paths[1], dataset, samples)
+        found = coco_results.read_results(paths[1], dataset)
         json.dumps(score_detections(samples, found, dataset.classes), allow_nan=False)
 
     refused = outcomes({x: x.read_bytes() for x in paths}, score)

@@ -16,6 +16,7 @@ from tests.detectors.data.support import (
     kinds,
     names,
     photo,
+    places,
     voc_object,
     voc_sample,
     write,
@@ -25,12 +26,12 @@ DOMAINS = ["night_sunny", "dusk_rainy", "night_rainy", "daytime_foggy"]
 FRAME = "bonn/bonn_000000_000019"
 
 
-@pytest.fixture
-def dwd(tmp_path):
-    targets = ["Night-Sunny", "dusk_rainy/dusk_rainy", "night_rainy", "daytime_foggy"]
-    for folder in ["daytime_clear", *targets]:
+@pytest.fixture(params=["daytime_clear", "Daytime_Sunny/daytime_clear"])
+def dwd(tmp_path, request):
+    targets = ["Night-Sunny", "Dusk-rainy/dusk_rainy", "night_rainy", "daytime_foggy"]
+    for folder in [request.param, *targets]:
         voc = tmp_path / folder / "VOC2007"
-        for split, name in (("train", "a"), ("test", "b")):
+        for split, name in (("train", "a"), ("test", "b"))[: 1 if folder in targets else 2]:
             voc_sample(voc, name, voc_object("truck"), voc_object("traffic light"))
             write(voc / f"ImageSets/Main/{split}.txt", name)
     return tmp_path
@@ -51,8 +52,7 @@ def test_dwd_with_parts_missing(dwd):
     dataset = open_dataset(dwd)
     assert (dataset.domains, kinds(dataset)["split is missing (left out)"]) == (DOMAINS[:3], 1)
     shutil.rmtree(dwd / "night_rainy/VOC2007/ImageSets")
-    with pytest.raises(InputError, match=r"night_rainy has no VOC2007/.* with train\.txt"):
-        open_dataset(dwd)
+    assert "night_rainy/VOC2007/JPEGImages/a.jpg" in places(open_dataset(dwd))
 
 
 def test_cityscapes_masks(tmp_path):
@@ -65,7 +65,7 @@ def test_cityscapes_masks(tmp_path):
         photo(tmp_path / f"gtFine/{split}/{FRAME}_gtFine_color.png")
         Image.fromarray(ids).save(tmp_path / f"gtFine/{split}/{FRAME}_gtFine_instanceIds.png")
     dataset = open_dataset(tmp_path)
-    assert (dataset.format, dataset.problems) == ("cityscapes", [])
+    assert (dataset.format, places(dataset)) == ("cityscapes", ["person"])  # only a crowd
     assert names(dataset) == {split: [f"{FRAME}_leftImg8bit"] for split in ("train", "val")}
     (sample,) = dataset.split("val")
     assert [dataset.classes[label] for label in sample.labels] == ["person", "car"]

@@ -1,11 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
-from detectors.data.images import check_images, image_size, list_images, read_image, read_sample
-from detectors.data.index import Frame, make_sample
+from detectors.data import open_dataset
+from detectors.data.content import samples_digest
+from detectors.data.images import check_images, list_images, read_header, read_image, read_sample
+from detectors.data.records import Frame, make_sample
 from physaug_cuda.io import InputError
-from tests.detectors.data.support import photo, write
+from tests.detectors.data.support import photo, voc_xml, write
 
 NOISE = np.random.default_rng(0).integers(256, size=(40, 60, 3), dtype=np.uint8)
 
@@ -51,7 +54,7 @@ def test_orientation(tmp_path, suffix, orientation):
     assert upright.shape[0] == (60 if orientation > 4 else 40)
     for as_stored, expected in ((True, stored), (False, upright)):
         np.testing.assert_array_equal(read_image(path, as_stored=as_stored), expected)
-        assert image_size(path, as_stored=as_stored) == expected.shape[:2]
+        assert read_header(path)[as_stored] == expected.shape[:2]
 
 
 @pytest.mark.parametrize("read", [read_sample, lambda sample: check_images([sample])])
@@ -95,3 +98,68 @@ def test_listing(tmp_path):
     for name, message in (("notes", "holds no images"), ("gone", "does not exist")):
         with pytest.raises(InputError, match=message):
             list_images(tmp_path / name)
+
+
+def deep(path, bits, colour):
+    """`NOISE` at that depth, in a 16-bit file."""
+    pixels = NOISE if colour else NOISE[..., :1].repeat(3, 2)
+    values = np.rint(pixels * ((2**bits - 1) / 255)).astype(np.uint16)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    assert cv2.imwrite(str(path), values[..., ::-1] if colour else values[..., 0])
+    write(path.with_suffix(".xml"), voc_xml())
+    return pixels
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pnm"])
+def test_fewer_bits_than_the_file_has_need_a_setting(tmp_path, suffix, colour, bits):
+    expected = deep(path := tmp_path / f"train/a{suffix}", bits, colour)
+    for read in (lambda: read_image(path), lambda: open_dataset(tmp_path)):
+        with pytest.raises(InputError, match=r"bit-depth\.txt"):
+            read()
+    write(tmp_path / "bit-depth.txt", f"\ufeff{bits}\r\n")
+    dataset = open_dataset(tmp_path)
+    (sample,) = dataset.split("train")
+    assert (sample.depth, dataset.problems) == (bits, [])
+    np.testing.assert_array_equal(read_sample(sample), expected)
+    np.testing.assert_array_equal(read_image(path), expected)
+    check_images([sample])
+    write(tmp_path / "train/bit-depth.txt", "16")
+    assert samples_digest(open_dataset(tmp_path).split("train")) != samples_digest([sample])
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_a_dark_image_among_true_16_bit_ones_needs_none(tmp_path, colour):
+    deep(tmp_path / "a.png", 10, colour)
+    expected = deep(tmp_path / "b.png", 16, colour)
+    dark, bright = map(read_sample, open_dataset(tmp_path).split("train"))
+    assert dark.max() <= 4
+    np.testing.assert_array_equal(bright, expected)
+
+
+@pytest.mark.parametrize("setting", ["10", "twelve", ""])
+def test_a_wrong_setting_is_refused(tmp_path, setting):
+    deep(tmp_path / "a.png", 12, colour=True)
+    write(tmp_path / "bit-depth.txt", setting)
+    with pytest.raises(InputError, match=r"bit-depth\.txt"):
+        read_image(tmp_path / "a.png")
+
+
+def test_a_file_that_declares_its_white_needs_no_setting(tmp_path):
+    path = write(tmp_path / "a.pgm", b"P5 2 1 1023 " + np.array([341, 1023], ">u2").tobytes())
+    write(tmp_path / "bit-depth.txt", "10")
+    assert read_image(path)[0, :, 0].tolist() == [85, 255]
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_deep_colour_photo_is_turned_upright(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(NOISE).save(tmp_path / "plain.png", exif=exif)
+    metadata = [cv2.IMAGE_METADATA_EXIF], [np.frombuffer(exif.tobytes()[6:], np.uint8)]
+    cv2.imwriteWithMetadata(str(tmp_path / "a.png"), NOISE[..., ::-1].astype(np.uint16), *metadata)
+    write(tmp_path / "bit-depth.txt", "8")
+    np.testing.assert_array_equal(
+        read_image(tmp_path / "a.png"), read_image(tmp_path / "plain.png")
+    )

@@ -10,39 +10,34 @@ from physaug_cuda.io import InputError
 from tests.conftest import REPOSITORY
 from tests.detectors.data.support import voc_object, voc_sample, write
 
-REPORT = """: voc
-
-split  images  boxes
------  ------  -----
-train       1      1
-
-class  train
------  -----
-a\\x9b      1
-cat        0
-
-4 × box of zero or negative size (left out)
-    Annotations/a.xml:3
-    Annotations/a.xml:4
-    Annotations/a.xml:5
-    and 1 more
-"""
-
 
 def test_both_reports(tmp_path, capsys):
-    voc_sample(tmp_path, "a", *[voc_object(corners=(5, 5, 5, 5))] * 4, voc_object("a\x9b"))
+    hard = voc_object("dog", extra="<difficult>1</difficult>")
+    voc_sample(tmp_path, "a", *[voc_object(corners=(5, 5, 5, 5))] * 4, voc_object("a\x9b"), hard)
     assert inspect(str(tmp_path)) == 0
-    assert capsys.readouterr().out == f"{tmp_path}{REPORT}"
+    out = capsys.readouterr().out
+    rows = [line.split() for line in out.splitlines()]
+    assert all(
+        x in rows for x in (["train", "1", "1", "1"], ["a\\x9b", "1", "0"], ["dog", "0", "1"])
+    )
+    assert "Annotations/a.xml:3" in out
     assert inspect(str(tmp_path), json=True) == 0
-    assert json.loads(capsys.readouterr().out) == {
+    found = json.loads(capsys.readouterr().out)
+    lines = [f"Annotations/a.xml:{line}" for line in range(3, 7)]
+    assert list(found.pop("problems").values()) == [lines, ["dog"]]
+    assert found == {
         "format": "voc",
-        "classes": ["a\x9b", "cat"],
+        "classes": ["a\x9b", "cat", "dog"],
         "splits": {"train": {"images": 1, "boxes": 1}},
+        "ignored": {"train": 1},
     }
+    boxes, classes = open_dataset(tmp_path).problem_summary()
+    assert (boxes[0], boxes.endswith(lines[0]), classes.endswith("dog")) == ("4", True, True)
 
 
 def test_the_readers_do_not_import_torch():
-    code = "import sys, detectors.data; sys.exit('torch' in sys.modules)"
+    code = "import sys, detectors.cli.inspect, detectors.data.coco_results"
+    code += "; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=REPOSITORY).returncode == 0
 
 
@@ -68,7 +63,7 @@ def test_what_is_no_data_set(tmp_path, name, message):
     [
         ("aquarium", "yolo", 7, {"train": (448, 3324), "val": (127, 909)}),
         ("bccd", "voc", 3, {"train": (205, 2804), "val": (87, 1137), "test": (72, 945)}),
-        ("annotations/voc", "voc", 3, {"train": (2, 5)}),
+        ("annotations/voc", "voc", 3, {"train": (2, 3)}),
         ("annotations/cityscapes", "cityscapes", 8, {"train": (1, 17), "val": (1, 0)}),
         ("annotations/coco_eval/ground_truth.json", "coco", 80, {"train": (100, 830)}),
     ],
@@ -78,3 +73,10 @@ def test_published_data(data, capsys, name, kind, classes, counts):
     found = json.loads(capsys.readouterr().out)
     assert (found["format"], len(found["classes"])) == (kind, classes)
     assert {split: tuple(found["splits"][split].values()) for split in counts} == counts
+
+
+def test_real_weather_is_a_split_for_each_condition(data):
+    dataset = open_dataset(data / "weather")
+    conditions = [f"{x}/{y}" for x in ("test", "tune") for y in ("clear", "fog", "night", "rain")]
+    assert (list(dataset.splits), dataset.problems) == (["train", *conditions], [])
+    assert sum(map(len, dataset.splits.values())) == len(list(data.glob("weather/**/*.jpg")))

@@ -73,7 +73,8 @@ def test_lists_make_the_splits_and_labels_follow_names(tmp_path):
     assert [(*x.labels, *x.difficult) for x in dataset.split("train")] == [(1, False), (0, True)]
     assert kinds(dataset) == {
         "image listed twice (read once)": 1,
-        "image without an annotation file (left out)": 1,
+        "image that is not labelled, or is in no split (left out)": 1,
+        "class has only difficult or iscrowd boxes (all ignored)": 1,
         "image is both trained and tested on": 1,
     }
 
@@ -103,7 +104,12 @@ def test_a_listed_image_that_is_missing_stops_a_job_before_it_starts(tmp_path):
 
 @pytest.mark.parametrize(
     ("declared", "size", "problems"),
-    [((40, 60), (40, 60), 0), ((60, 40), (60, 40), 0), (None, (60, 40), 0), ((9, 9), (60, 40), 1)],
+    [
+        ((40, 60), (40, 60), 0),
+        ((60, 40), (60, 40), 0),
+        (None, (60, 40), 0),
+        ((20, 30), (40, 60), 1),
+    ],
 )
 def test_the_declared_size_tells_which_way_up_a_photo_was_labelled(
     tmp_path, declared, size, problems
@@ -127,11 +133,39 @@ def test_the_declared_size_tells_which_way_up_a_photo_was_labelled(
         (voc_xml(size=(10**6, 10**6)), ":2: .* past the limit"),
         ('<!DOCTYPE a [<!ENTITY a "x">]>\n<annotation>&a;</annotation>', ":1: XML entities"),
         ('<!DOCTYPE a SYSTEM "a.dtd">\n<annotation>&a;</annotation>', ":2: this is not XML"),
-        ('<?xml version="1.0" encoding="gbk"?><annotation/>', ":1: this encoding"),
+        ('<?xml version="1.0" encoding="x-y"?><annotation/>', ":1: .* encoding"),
+        (voc_xml(voc_object(corners=(0.1, 0.1, 0.5, 0.5))), ":3: corners must be pixels"),
     ],
 )
 def test_refusals_name_the_file_and_line(tmp_path, xml, message):
     photo(tmp_path / "a.jpg")
     write(tmp_path / "a.xml", xml)
     with pytest.raises(InputError, match=rf"a\.xml{message}"):
+        open_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["gb2312", "shift_jis", "big5"])
+def test_legacy_encodings(tmp_path, encoding):
+    xml = f'<?xml version="1.0" encoding="{encoding}"?>{voc_xml(voc_object("人"))}'
+    photo(tmp_path / "a.jpg")
+    write(tmp_path / "a.xml", xml.encode(encoding))
+    assert open_dataset(tmp_path).classes == ["人"]
+
+
+@pytest.mark.parametrize(
+    ("size", "box"), [((20, 30), [7.5, 5, 22.5, 15]), ((13, 20), [5, 3.25, 15, 9.75])]
+)
+def test_boxes_follow_a_resized_image(tmp_path, size, box):
+    voc_sample(tmp_path, "a", voc_object())
+    photo(tmp_path / "JPEGImages/a.jpg", *size)
+    dataset = open_dataset(tmp_path)
+    (sample,) = dataset.split("train")
+    assert (sample.size, sample.boxes[0].tolist()) == (size, pytest.approx(box))
+    assert (sample.areas[0], len(dataset.problems)) == (pytest.approx(size[0] * size[1] / 4), 1)
+
+
+@pytest.mark.parametrize("declared", [(60, 40), (40, 40), (1, 1), (20, 30)])
+def test_a_size_that_no_resizing_explains_is_refused(tmp_path, declared):
+    voc_sample(tmp_path, "a", voc_object(), size=declared)  # the box lies outside the last one
+    with pytest.raises(InputError, match=r"a\.jpg is 60×40"):
         open_dataset(tmp_path)

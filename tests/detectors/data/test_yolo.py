@@ -3,7 +3,7 @@ import pytest
 
 from detectors.data import open_dataset
 from physaug_cuda.io import InputError
-from tests.detectors.data.support import BOX, ROW, kinds, names, photo, write, yolo_sample
+from tests.detectors.data.support import BOX, ROW, kinds, names, photo, places, write, yolo_sample
 
 SPLITS = "train: train/images\nval: valid/images\n"
 
@@ -26,6 +26,8 @@ def root(tmp_path):
         "path: /elsewhere\n" + SPLITS + "names: [no, 007]",
         "path: train\ntrain: images\nval: ../valid/images\nnames: [no, 007]",
         "names: [no, 007]",
+        "train: [train/images/a.jpg]\nval: valid/images/b.jpg\nnames: [no, 007]",
+        SPLITS + "names: [no, 007]\nlicense: MIT\nurl: https://x/valid\nlabels_dir: train",
         SPLITS + "labels: &id001 [!!str no, 007]\nnames: *id001",
     ],
 )
@@ -41,7 +43,7 @@ def test_a_missing_test_split_does_not_become_another_folder(root):
     write(root / "data.yaml", SPLITS + "test: /elsewhere/test/images\nnames: [cat]")
     dataset = open_dataset(root)
     assert list(dataset.splits) == ["train", "val"]
-    assert kinds(dataset) == {"split is missing (left out)": 1}
+    assert places(dataset) == ["data.yaml:3", "images/c.jpg"]
 
 
 @pytest.mark.parametrize(
@@ -51,6 +53,8 @@ def test_a_missing_test_split_does_not_become_another_folder(root):
         ("# a comment\n0.0 0.5 0.5 0.5 0.5", [BOX], [600]),
         ("0 0.25 0.25 0.75 0.25 0.5 0.75", [BOX], [300]),
         ("0 1.0 1.0 0.5 0.5", [[45, 30, 60, 40]], [150]),
+        ("0 0.5 0.5 0.5 0.5 17", [BOX], [600]),
+        ("0 0.25 0.25 0.75 0.25 0.5 0.75 3", [BOX], [300]),
         ("0 0.5 0.5 0 0.5", [], []),
         ("", [], []),
     ],
@@ -122,6 +126,7 @@ def test_darknet_lists(tmp_path):
         ("-1 0.5 0.5 0.5 0.5", "class -1 is not"),
         ("cat 0.5 0.5 0.5 0.5", "the class must be a number"),
         ("0 0.5 0.5 0.5 0.5 0.9", "expected a class and then"),
+        ("0 0.5 0.5 0.5 0.5 0.1 0.1 1 0.2 0.2 1 0.3 0.3 1", "expected a class and then"),
         ("0 0,5 0,5 0,5 0,5", "a coordinate must be a number"),
         ("0 nan 0.5 0.5 0.5", "a coordinate must be a number"),
         ("0 30 20 30 20", "coordinates must be fractions"),
@@ -153,3 +158,19 @@ def test_bad_settings_are_refused_by_line(root, settings, message):
     write(root / "data.yaml", settings)
     with pytest.raises(InputError, match=rf"data\.yaml{message}"):
         open_dataset(root)
+
+
+@pytest.mark.parametrize("start", ["", "/elsewhere/"])
+def test_any_key_that_leads_to_images_is_a_split(root, start):
+    yolo_sample(root / "dark/images", "c", labels=root / "dark/labels")
+    photo(root / "images/d.jpg")
+    keys = {"train": "train", "night": "dark", "fog": "foggy"}
+    settings = "".join(f"{key}: {start}{folder}/images\n" for key, folder in keys.items())
+    dataset = open_dataset(write(root / "data.yaml", settings + "names: [cat]"))
+    assert (names(dataset), places(dataset)) == ({"train": ["a"], "night": ["c"]}, ["data.yaml:3"])
+
+
+def test_labels_may_lie_outside_the_folder_that_is_given(root):
+    write(root / "valid/labels/classes.txt", "cat")
+    dataset = open_dataset(root / "valid/images")
+    assert (dataset.classes, dataset.split("train")[0].boxes.tolist()) == (["cat"], [BOX])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.data.coco import read_truth
+from detectors.data.coco_results import read_truth
 from detectors.evaluation.corruptions import Corrupted
 from detectors.evaluation.stored import LABELS, Stored, write_corruptions
 from physaug_cuda.io import InputError
