@@ -72,7 +72,7 @@ def read(index: Index, paths: Sequence[Path]) -> dict[str, list[Sample]]:
     splits: dict[str, list[Sample]] = {split: [] for split in in_order(sorted(names.values()))}
     for split, samples in splits.items():
         for source in (x for x in found if names[inner.get(x, x)] == split):
-            own = read_samples(index, *found[source])
+            own = _samples(index, *found[source])
             if source in inner:
                 folder = source.parent.relative_to(inner[source])
                 own = [replace(x, name=f"{folder}/{x.name}", image_id=None) for x in own]
@@ -80,7 +80,7 @@ def read(index: Index, paths: Sequence[Path]) -> dict[str, list[Sample]]:
     return splits
 
 
-def read_samples(index: Index, file: CocoFile, paths: Sequence[Path]) -> list[Sample]:
+def _samples(index: Index, file: CocoFile, paths: Sequence[Path]) -> list[Sample]:
     labels, samples, index.keeps_ids = index.merge(file.categories), [], True
     for (name, image), path in zip(progress(file.images.items(), "Reading"), paths, strict=True):
         boxes = [box._replace(label=labels[box.label]) for box in image.boxes]

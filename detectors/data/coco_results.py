@@ -57,7 +57,7 @@ def read_results(path: Path, truth: Dataset) -> list[Detections]:
                 f"{where}: the ground truth has no image with the id {x.image_id!r:.80}"
             )
         by_number = labels.get(x.category_id)
-        label = names.get(x.category) if isinstance(x.category, str) else by_number
+        label = names.get(str(x.category)) if x.category else by_number
         # An unknown name is another class, unless its id points to one that nothing else names.
         if label is None and x.category and (detected == {None} or by_number not in detected):
             raise InputError(

@@ -88,6 +88,8 @@ class Index:
                 unique = f"{name} ({uses[name]})"
             uses[unique] = 1
             if unique not in self.labels:
+                if key in self.ids:  # it may be another spelling of the class that has this id
+                    self.report("class is missing from another file's list (added)", name)
                 self.labels[unique] = len(self.labels)
                 self.ids[max(self.ids) + 1 if key in self.ids else key] = unique
                 if unique != name:

@@ -61,7 +61,7 @@ def by_folders(
         if split and split not in names.values():
             names[base] = split
     used = {path for own in listed.values() for path in own.values()}
-    rest = {y: x for x, y in names.items() if y not in listed and used.isdisjoint(by_base[x])}
+    rest = {y: x for x, y in names.items() if not listed.get(y) and used.isdisjoint(by_base[x])}
     return {**listed, **{split: named(by_base[base], base) for split, base in rest.items()}}
 
 

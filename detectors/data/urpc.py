@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from detectors.data import coco, subsets, voc, yolo
-from detectors.data.coco_json import read_file
-from detectors.data.index import Index, frame_of
+from detectors.data.coco_results import read_truth
+from detectors.data.index import Index, frame_of, with_classes
 from detectors.data.layout import TYPES, home
 from detectors.data.pairing import pair
-from detectors.data.records import Dataset, Sample
+from detectors.data.records import Dataset, Frame, Sample
 from detectors.data.yolo import URPC_CLASSES
 from detectors.data.yolo_labels import label_text
 from detectors.data.yolo_names import find_indexes, names_in_settings, read_settings
@@ -50,25 +51,27 @@ def read(index: Index, root: Path) -> Dataset:
         copies = {path for x in TYPES for path in images[x].values()}
         splits = voc.read(index, [x for x in files.images if x not in copies])
         default = default if {*index.labels} <= {*default} else sorted(index.labels)
+    exact = {x: _read_exact(index, root / "annotations" / f"{x}.json") for x in ORIGINALS.values()}
     chosen: dict[str, subsets.Named] = {}  # what YOLO's files are read for
     for folder, split in (ORIGINALS | TYPES).items():
         own = images[folder]
-        if (exact := _exact(root, folder)).exists():
-            file = read_file(index, exact)
-            paths = [root / folder / x.file_name for x in file.images.values()]
-            splits[ORIGINALS.get(folder, folder)] = coco.read_samples(index, file, paths)
-            files.read.update([exact, root / f"{split}.txt"])
-        elif folder in TYPES:
+        if folder in TYPES:
             wanted = chosen.get(split) or {x.name for x in splits.get(split, ())} or own
             chosen[folder] = {x: own[x] for x in own if x in wanted and own[x] in labels}
         elif split not in splits:
             chosen[split] = _listed(index, own, root / f"{split}.txt")
-    splits |= yolo.read_splits(index, chosen, labels, given, default)
-    for folder in (x for x in TYPES if x in chosen and (root / x).is_dir()):
-        for x in progress(splits.get(TYPES[folder], []), f"Reading {folder}"):
-            if x.name not in chosen[folder]:
-                path = images[folder].get(x.name) or root / folder / f"{x.name}{x.path.suffix}"
-                splits[folder].append(_on_copy(index, x, path))
+    for split, samples in yolo.read_splits(index, chosen, labels, given, default).items():
+        splits[split] = [_restored(x, exact[TYPES.get(split, split)].get(x.name)) for x in samples]
+    for folder in (x for x in TYPES if (root / x).is_dir()):
+        for x in progress(splits[TYPES[folder]], f"Reading {folder}"):
+            if x.name in chosen[folder]:
+                continue
+            if path := images[folder].get(x.name):
+                splits[folder].append(_moved(x, frame_of(path)))
+            else:  # it fails where it is read, and is never replaced by the original
+                path = root / folder / f"{x.name}{x.path.suffix}"
+                index.report("restyled image is missing", path)
+                splits[folder].append(replace(x, path=path))
     if is_voc:
         return voc_dataset(index, splits)
     # The source's ids may run in another order than its classes.
@@ -79,7 +82,7 @@ def read(index: Index, root: Path) -> Dataset:
 def write_labels(out: Path, dataset: Dataset, folder: str, samples: Sequence[Sample]) -> None:
     """Labels the JPEGs of `out/folder`, and removes the labelled ones that are no longer samples.
 
-    YOLO's files are for other tools. They cannot hold all of a sample, so we read a COCO file.
+    YOLO's files cannot hold difficult boxes, crowds, areas or ids, so a COCO file adds those.
     """
     labels = {out / folder / f"{x.name}.txt": x for x in samples}
     for path in walk(out / folder).files:
@@ -91,14 +94,33 @@ def write_labels(out: Path, dataset: Dataset, folder: str, samples: Sequence[Sam
     if folder in ORIGINALS:
         lines = [f"{folder}/{x.name}{SUFFIX}\n" for x in samples]
         write_text(out / f"{ORIGINALS[folder]}.txt", "".join(lines))
-    coco.write_json(_exact(out, folder), dataset, samples, SUFFIX)
+    exact = out / "annotations" / f"{(ORIGINALS | TYPES)[folder]}.json"
+    coco.write_json(exact, dataset, samples, SUFFIX)
     settings = {split: name for name, split in ORIGINALS.items() if (out / name).is_dir()}
     text = yaml.safe_dump({**settings, "names": dataset.classes}, allow_unicode=True)
     write_text(out / "data.yaml", text)
 
 
-def _exact(root: Path, folder: str) -> Path:
-    return root / "annotations" / f"{folder}.json"
+def _read_exact(index: Index, path: Path) -> dict[str, Sample]:
+    if not path.exists():
+        return {}
+    truth, index.keeps_ids = read_truth(path), True
+    index.files.read.add(path)
+    index.merge(dict(zip(coco.category_ids(truth), truth.classes, strict=True)))
+    return {x.name: x for x in with_classes(truth, list(index.labels)).splits.get("val", [])}
+
+
+def _restored(sample: Sample, exact: Sample | None) -> Sample:
+    """With all that its text file cannot hold, unless that file was edited."""
+    if exact is None or not all(exact.size):
+        return sample
+    exact = _moved(exact, Frame(sample.path, sample.size, depth=sample.depth))
+    same = np.array_equal(exact.labels[exact.counted], sample.labels)
+    return (
+        exact
+        if same and np.allclose(exact.boxes[exact.counted], sample.boxes, atol=0.01)
+        else sample
+    )
 
 
 def _listed(index: Index, images: subsets.Named, listing: Path) -> subsets.Named:
@@ -113,12 +135,8 @@ def _listed(index: Index, images: subsets.Named, listing: Path) -> subsets.Named
     return found
 
 
-def _on_copy(index: Index, original: Sample, path: Path) -> Sample:
+def _moved(original: Sample, frame: Frame) -> Sample:
     """The original's boxes, in the same fractions of an image that may have been resized."""
-    if not path.exists():  # it fails where it is read, and is never replaced by the original
-        index.report("restyled image is missing", path)
-        return replace(original, path=path)
-    frame = frame_of(path)
     y, x = frame.size[0] / original.size[0], frame.size[1] / original.size[1]
     boxes, areas = original.boxes * (x, y, x, y), original.areas * x * y
     return replace(original, boxes=boxes, areas=areas, **frame._asdict())

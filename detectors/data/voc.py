@@ -34,14 +34,14 @@ def read(
         found = subsets.find_lists(index, labels)
         names = split_names(found, home((x.parent for x in found), index.files.root))
         lists = {names[source]: paths for source, paths in found.items()}
-    stems = {x.stem for x in images}
+    bare = {x.stem for x in images if x not in real}
     listed: dict[str, subsets.Named] = {split: {} for split in lists}
     for split, paths in lists.items():
         for name, image, where in subsets.listed(index, paths, labels):
             if image in labels:
                 listed[split][name] = image
-            elif subsets.stem_of(name) not in stems:  # or else the image itself is reported
-                index.report("listed image and its annotation are missing (left out)", where)
+            elif subsets.stem_of(name) not in bare:  # or else the image itself is reported
+                index.report("listed image is not found (left out)", where)
     splits = subsets.by_folders(unlisted, unlisted, index.files.root, listed)
     fixed = bool(index.labels)
     everything = {x for own in splits.values() for x in own.items()}

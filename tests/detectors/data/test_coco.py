@@ -80,6 +80,7 @@ def test_categories_are_matched_by_name(tmp_path):
     dataset = open_dataset(lay_out(tmp_path, {"train.json": train, "val.json": val}))
     assert (dataset.classes, category_ids(dataset)) == (["cat", "dog", "ant"], [1, 2, 3])
     assert [x.labels.tolist() for (x,) in dataset.splits.values()] == [[0], [1]]
+    assert "ant" in places(dataset)
 
 
 @pytest.mark.parametrize(("parent", "classes"), [("bee", ["bee"]), ("insects", ["insects", "bee"])])

@@ -29,7 +29,7 @@ def test_the_labels_describe_each_folder(dataset, out):
     labels = read_truth(out / LABELS)
     assert labels.classes == dataset.classes
     for copy, sample in zip(labels.split("val"), dataset.split("val"), strict=True):
-        assert (out / "contrast" / "1" / copy.path.relative_to(out)).is_file()
+        assert (out / "contrast" / "1" / copy.path).is_file()
         for field in ("size", "boxes", "labels", "areas", "crowd"):
             assert np.array_equal(getattr(copy, field), getattr(sample, field))
 
