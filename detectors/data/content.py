@@ -42,7 +42,8 @@ def file_digests(paths: Iterable[Path]) -> list[str]:
 def image_digests(samples: Sequence[Sample]) -> list[str]:
     """Of each image's name, its bytes and how they are read, wherever the file lies."""
     files = file_digests(sample.path for sample in samples)
-    return [digest(x.name, x.as_stored, own) for x, own in zip(samples, files, strict=True)]
+    pairs = zip(samples, files, strict=True)
+    return [digest(x.name, x.as_stored, x.depth, own) for x, own in pairs]
 
 
 def samples_digest(samples: Sequence[Sample]) -> str:

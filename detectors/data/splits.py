@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from detectors.config import TrainConfig
-from detectors.data import urpc
 from detectors.data.content import shared_files
-from detectors.data.records import Dataset, Sample
+from detectors.data.layout import TYPES
+from detectors.data.records import Dataset, Problem, Sample
 from detectors.data.seeding import seed_for
 from physaug_cuda.io import InputError
 
@@ -27,17 +27,20 @@ def hold_out(dataset: Dataset, config: TrainConfig) -> Dataset:
     held = scattered(samples, round(config.holdout * len(samples)), HOLDOUT)
     names = {sample.name for sample in held}
     rest = [sample for sample in samples if sample.name not in names]
-    copies = set(shared_files([x.path for x in rest], [x.path for x in held]))
-    splits = {HOLDOUT: held, config.split: [x for x in rest if x.path not in copies]}
-    if not all(splits.values()):
+    if not (held and rest):
         raise InputError(
-            f"train.holdout {config.holdout} takes {len(held) + len(copies)} of the {len(samples)} "
-            f"images of {config.split}. Both parts need some."
+            f"train.holdout {config.holdout} takes {len(held)} of the {len(samples)} images of "
+            f"{config.split}. Both parts need some."
         )
-    for water in dataset.splits.keys() & urpc.TYPES:
+    copies = dict.fromkeys(shared_files([x.path for x in rest], [x.path for x in held]))
+    others = [x for x in rest if x.path not in copies]
+    fate = "not trained on" if others else "trained on, as there is no other image"
+    problems = [Problem(f"copy of a held-out image ({fate})", str(x)) for x in copies]
+    splits = {HOLDOUT: held, config.split: others or rest}
+    for water in dataset.splits.keys() & TYPES:
         if config.split == "train" and water.startswith("type"):
             splits[f"{HOLDOUT}_{water}"] = [x for x in dataset.splits[water] if x.name in names]
-    return replace(dataset, splits=dataset.splits | splits)
+    return replace(dataset, splits=dataset.splits | splits, problems=dataset.problems + problems)
 
 
 def test_split(dataset: Dataset, name: str | None) -> str:

@@ -22,6 +22,7 @@ class _Source(NamedTuple):
     path: Path
     id: int | str
     as_stored: bool = False
+    depth: int | None = None
     results: str = ""  # a folder of their own, where one annotation file fits several
 
 
@@ -32,7 +33,13 @@ class Predictions:
             dataset = coco.read_json(paths[0].absolute())
             dataset.tell_problems()
             sources = [
-                _Source(sample.path, key, sample.as_stored, split * (len(dataset.splits) > 1))
+                _Source(
+                    sample.path,
+                    key,
+                    sample.as_stored,
+                    sample.depth,
+                    split * (len(dataset.splits) > 1),
+                )
                 for split, samples in dataset.splits.items()
                 for sample, key in zip(samples, coco.image_ids(samples), strict=True)
             ]
@@ -56,7 +63,7 @@ class Predictions:
 
         def predict(name: str) -> None:
             source, panels = self.images[name], []
-            pixels = read_image(source.path, as_stored=source.as_stored)
+            pixels = read_image(source.path, as_stored=source.as_stored, depth=source.depth)
             for run, predictor in runs.items():
                 found, about = predictor(pixels), {"image_id": source.id, "file_name": name}
                 results[source.results][run] += _as_coco(found, about, categories[run])

@@ -18,7 +18,6 @@ from detectors.config.loading import check_assigned
 from detectors.data import content
 from detectors.data.coco import category_ids
 from detectors.data.images import check_images
-from detectors.data.index import with_classes
 from detectors.data.loading import load_batches
 from detectors.data.records import Dataset, Sample
 from detectors.data.seeding import seed_for
@@ -65,8 +64,6 @@ class Trainer:
     def __init__(
         self, fabric: Fabric, config: Config, dataset: Dataset, out: Path, saved: Checkpoint | None
     ) -> None:
-        if saved and {*dataset.classes} < {*saved.classes}:  # an export's empty parent category
-            dataset = replace(with_classes(dataset, saved.classes), category_ids=saved.category_ids)
         self.fabric, self.config, self.dataset, self.folder = fabric, config, dataset, out
         self.examples = examples = Examples(config, dataset)
         self.held_back = dataset.split(str(config.eval.split))

@@ -10,7 +10,7 @@ from detectors.config import WaterConfig
 from detectors.data.copies import ImageJob, check_folder, outdated, write_images
 from detectors.data.images import read_image, read_sample
 from detectors.data.records import Dataset, Pixels, Sample
-from detectors.data.urpc import write_labels
+from detectors.data.urpc import SHEET, SUFFIX, write_labels
 from detectors.files.folders import claimed
 from detectors.models.devices import choose_device
 from detectors.report.pictures import contact_sheet, save_picture
@@ -19,7 +19,6 @@ from detectors.water.readers import Restyled
 from detectors.water.types import SEEN_TYPES, TYPES, type_split, type_title
 from physaug_cuda.io import atomically, open_image
 
-SHEET = "water_types.png"
 _SHEET_ROWS, _SHEET_SIDE = 4, 256
 
 
@@ -49,7 +48,7 @@ def write_water(
             originals = [ImageJob(x, read_sample, _path(out, f"{name}2017", x)) for x in done]
             failures += write_images([x for x in originals if not _copy(x)], workers, name)
             for folder in (*readers, f"{name}2017"):
-                write_labels(out, dataset, folder, done, [".jpg"] * len(done))
+                write_labels(out, dataset, folder, done)
         if shown := done[:: max(1, len(done) // _SHEET_ROWS)][:_SHEET_ROWS]:
             columns = {"original": "val2017"}
             columns |= {f"{type_title(k)}: {engine.names[k - 1]}": f"val_type{k}" for k in TYPES}
@@ -59,7 +58,7 @@ def write_water(
 
 
 def _path(out: Path, folder: str, sample: Sample) -> Path:
-    return out / folder / f"{sample.name}.jpg"
+    return out / folder / f"{sample.name}{SUFFIX}"
 
 
 def _copy(job: ImageJob) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from detectors.data import open_dataset
-from detectors.data.coco import read_truth
+from detectors.data.coco_results import read_truth
 from detectors.data.images import read_sample
 from detectors.data.toy import write_toy
 from detectors.evaluation.corruptions import Corrupted, select
@@ -37,7 +37,7 @@ def test_the_labels_describe_each_folder(dataset, out):
     labels = read_truth(out / LABELS)
     assert labels.classes == dataset.classes
     for copy, sample in zip(labels.split("val"), dataset.split("val"), strict=True):
-        assert (out / "contrast" / "1" / copy.path.relative_to(out)).is_file()
+        assert (out / "contrast" / "1" / copy.path).is_file()
         for field in ("size", "boxes", "labels", "areas", "crowd"):
             assert np.array_equal(getattr(copy, field), getattr(sample, field))
 
