@@ -95,14 +95,17 @@ class Plan:
         cxx = find_cxx()
         # Ours come last and win: conda, for one, puts -O2 into CXXFLAGS.
         compile_cxx = [*cxx, *shlex.split(os.environ.get("CXXFLAGS", "")), *CXX_FLAGS]
-        link = [*cxx, "-shared"]
+        link = [*cxx, "-shared", "-pthread"]
         if sys.platform == "darwin":
             link += ["-undefined", "dynamic_lookup"]
         with_torch = [*compile_cxx, STABLE_ABI, "-isystem", str(self.torch_root / "include")]
         torch_libraries = [f"-L{self.torch_root / 'lib'}", "-ltorch_cpu"]
 
         checks = ninja.compile(compile_cxx, SOURCES / "bindings/checks.cpp")
-        cpu = [checks, ninja.compile(compile_cxx, SOURCES / "cpu/kernels.cpp")]
+        cpu = [checks]
+        cpu += [
+            ninja.compile(compile_cxx, SOURCES / f"cpu/{x}.cpp") for x in ("kernels", "threads")
+        ]
         for level, flags in self.levels.items():
             command = [*compile_cxx, *flags, f"-DPHYSAUG_LEVEL={level}"]
             cpu.append(ninja.compile(command, SOURCES / "cpu/loops.cpp", level))

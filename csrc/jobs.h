@@ -61,6 +61,7 @@ struct PhysAugJob {
   bool only_pads;    // for a later job, which is the one to report a bad image
   int affine_count;  // 1 for all channels, or one each
   Affine affines[kMaxNormalisedChannels];
+  int64_t frames;  // each run of so many images is a clip, with equal records and one stretch
 
   PHYSAUG_INLINE Affine output(int channel) const {
     return affines[affine_count == 1 ? 0 : channel];

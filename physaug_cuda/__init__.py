@@ -1,5 +1,6 @@
 """PhysAug, the physics-guided image augmentation, as fused CPU and CUDA kernels for PyTorch."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from physaug_cuda.batch import BatchPhysAug
     from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
     from physaug_cuda.functional import atmospheric_blend, physaug, planar_waves, random_filter
+    from physaug_cuda.mapping import map_images
     from physaug_cuda.params import Params
     from physaug_cuda.settings import PRESETS, Settings
     from physaug_cuda.transforms import PhysAug
@@ -29,6 +31,7 @@ __all__ = [
     "atmospheric_blend",
     "build_info",
     "check",
+    "map_images",
     "physaug",
     "planar_waves",
     "random_filter",
@@ -42,6 +45,7 @@ _MODULES = {
     "batch": ("BatchPhysAug",),
     "distributions": ("Airlight", "Exponential", "Grid", "LogUniform", "Uniform"),
     "functional": ("atmospheric_blend", "physaug", "planar_waves", "random_filter"),
+    "mapping": ("map_images",),
     "params": ("Params",),
     "settings": ("PRESETS", "Settings"),
     "transforms": ("PhysAug",),
@@ -49,8 +53,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "reference":
-        return import_module(f"{__name__}.reference")
+    if name in ("reference", "sampling", *_MODULES):
+        return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:
             return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
@@ -59,3 +63,10 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+# Where torch is paid for already, its loaders get to know `Params` and the operators at once, and
+# torch.compile meets no import.
+if "torch" in sys.modules:
+    for _name in sorted({*__all__} - {"PhysAug"}):
+        __getattr__(_name)

@@ -37,10 +37,10 @@ def unwrap(image: Any) -> tuple[Tensor, Rewrap]:
 def frames_per_draw(image: Any, unwrapped: Tensor) -> int:
     """The frames of a video share a draw; every other image has its own."""
     # Compiling on torch 2.11 recurses for ever on the shape of the video itself.
-    return max(unwrapped.shape[-4], 1) if _is_tv_tensor(image, "Video") else 1
+    return max(unwrapped.shape[-4], 1) if is_tv_tensor(image, "Video") else 1
 
 
-def _is_tv_tensor(image: Any, kind: str) -> bool:
+def is_tv_tensor(image: Any, kind: str) -> bool:
     if type(image) is Tensor:
         return False
     # Whoever holds a TVTensor has imported torchvision; nobody else should pay for that.
@@ -49,7 +49,7 @@ def _is_tv_tensor(image: Any, kind: str) -> bool:
 
 
 def _from_tensor(image: Tensor) -> tuple[Tensor, Rewrap]:
-    if not _is_tv_tensor(image, "TVTensor"):
+    if not is_tv_tensor(image, "TVTensor"):
         return image, lambda result: result
     from torchvision import tv_tensors
 
@@ -57,7 +57,9 @@ def _from_tensor(image: Tensor) -> tuple[Tensor, Rewrap]:
 
 
 def has_image_dtype(array: Any) -> bool:
-    """For an array of any library. They share no dtype but its name."""
+    """For a tensor, or an array of any library. They share no dtype but its name."""
+    if isinstance(array, Tensor):
+        return array.dtype in _samples.FULL_SCALE or array.dtype in _samples.FLOATS
     if isinstance(array, np.ndarray):
         return array.dtype.char in "BHefd"
     return any(name in str(array.dtype) for name in ("uint8", "uint16", "float"))

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from physaug_cuda import _ops
 from physaug_cuda._samples import filtered_dtype, full_scale, is_compiling
+from physaug_cuda._threads import on_passing_thread
 
 
 def filter_batch(images: Tensor, kernels: Tensor, method: str = "auto") -> Tensor:
@@ -18,7 +19,7 @@ def filter_batch(images: Tensor, kernels: Tensor, method: str = "auto") -> Tenso
     tiled = size <= sizes.tiled_fft_up_to and images.dtype != torch.float64
     out = torch.empty_like(images, dtype=filtered_dtype(images.dtype))
     if fft and not tiled and images.shape[0] > 0:
-        return _filter_with_torch_fft(out, images, kernels)
+        return on_passing_thread(lambda: _filter_with_torch_fft(out, images, kernels), images)
     return _ops.call("random_filter", out, images, kernels, fft and tiled)
 
 

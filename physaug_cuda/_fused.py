@@ -10,7 +10,8 @@ from torch import Tensor
 from physaug_cuda import _ops, reference
 from physaug_cuda._filter import filter_batch
 from physaug_cuda._limits import check_waves_size
-from physaug_cuda._samples import as_batch, is_compiling, needs_grad, shaped_like
+from physaug_cuda._samples import as_batch, colour_count, is_compiling, needs_grad, shaped_like
+from physaug_cuda._threads import cast
 from physaug_cuda.params import Packed, Params
 
 
@@ -21,14 +22,24 @@ def run(
     mean: Sequence[float] = (),
     std: Sequence[float] = (),
 ) -> Tensor:
-    """Fills `out` from one [N, C, H, W] batch or N images. With no `packed` it only converts."""
+    """Fills `out` from one [N, C, H, W] batch or N images. With no `packed` it only converts.
+
+    With fewer draws than images, each serves a clip. A channel that they leave out is alpha.
+    """
     if packed is None:
-        return _ops.call("physaug", out, images, None, None, None, 0, 1, mean, std)
+        return _ops.call("physaug", out, images, None, None, None, 0, 1, mean, std, 1)
+    if packed.channels < out.shape[1]:
+        for part, draws in ((slice(0, -1), packed), (slice(-1, None), None)):
+            scale = (mean[part], std[part]) if len(mean) > 1 else (mean, std)
+            run(out[:, part], [image[..., part, :, :] for image in images], draws, *scale)
+        return out
+    frames = packed.frames_of(out.shape[0])
+    packed = packed.repeated(frames)
     records, seeds, _, particles, kernel_size = packed
     filtered = None
     if kernel_size > _ops.kernel_sizes(out).fused_up_to:
-        filtered = filter_batch(_filter_input(out, images), packed.kernels)
-    arguments = (images, records, seeds, filtered, particles, kernel_size, mean, std)
+        filtered = filter_batch(_filter_input(out, images), packed.kernels())
+    arguments = (images, records, seeds, filtered, particles, kernel_size, mean, std, frames)
     return _ops.call("physaug", out, *arguments)
 
 
@@ -37,7 +48,7 @@ def _filter_input(out: Tensor, images: list[Tensor]) -> Tensor:
     batch = images[0]
     if batch.shape != out.shape:  # padding with zeros is what the filter does anyway
         batch = run(torch.empty_like(out, dtype=batch.dtype), images, None)
-    return batch.float() if batch.is_floating_point() else batch
+    return cast(batch, torch.float32) if batch.is_floating_point() else batch
 
 
 def augment(images: Tensor, packed: Packed, backend: str = "auto") -> Tensor:
@@ -46,7 +57,7 @@ def augment(images: Tensor, packed: Packed, backend: str = "auto") -> Tensor:
     differentiable = needs_grad(images, packed.records)
     if backend == "reference" or (backend == "auto" and differentiable):
         check_waves_size(packed.particles, *batch.shape[2:])
-        judged = _check_values(batch, packed)
+        judged = check_values(batch, packed)
         result = reference.physaug(images, Params.unpack(packed))
         if is_compiling() and result.is_floating_point():  # or the check is dropped as dead code
             result = result * judged.isfinite().all()
@@ -56,28 +67,32 @@ def augment(images: Tensor, packed: Packed, backend: str = "auto") -> Tensor:
     return shaped_like(run(torch.empty_like(batch), [batch], packed), images)
 
 
-def _check_values(batch: Tensor, packed: Packed) -> Tensor:
-    """Has the CPU operator judge what the reference is about to get, by the same rules."""
+def check_values(batch: Tensor, packed: Packed | None = None) -> Tensor:
+    """Has the CPU operator judge what other code is about to get, by the same rules."""
     extremes = batch.new_zeros((batch.shape[0], batch.shape[1], 1, 2), dtype=torch.float32)
     if batch.is_floating_point():
         ends = [batch.amin(dim=(2, 3)).float(), batch.amax(dim=(2, 3)).float()]
         extremes = torch.stack(ends, -1)[:, :, None]
     extremes = extremes.detach().cpu()
-    on_cpu = Packed(packed.records.detach().cpu(), packed.seeds.cpu(), *packed[2:])
-    return run(torch.empty_like(extremes), [extremes], on_cpu)
+    if packed is not None:
+        packed = Packed(packed.records.detach().cpu(), packed.seeds.cpu(), *packed[2:])
+    return run(torch.empty_like(extremes), [extremes], packed)
 
 
 def pack_for(
     params: Params, count: int, channels: int, device: torch.device, frames: int = 1
 ) -> Packed:
-    """For `count` images. Clips of several `frames` take one draw for each clip, or each frame."""
+    """For `count` images. Clips of several `frames` take one draw for each clip, or each frame.
+
+    Alpha passes unless they were drawn for it too.
+    """
     if not isinstance(params, Params):
         raise TypeError(f"params must be a Params, as from sample(), got {type(params).__name__}")
     drawn = params.kernel.shape[0]  # len() would tie a compiled graph to one batch size
     frames = 1 if drawn == count else frames
-    if drawn * frames != count or params.channels != channels:
+    if drawn * frames != count or params.channels not in (channels, colour_count(channels)):
         raise ValueError(
             f"params were drawn for {drawn} image(s) of {params.channels} channel(s), "
             f"but got {count} image(s) of {channels} channel(s)"
         )
-    return params.pack(device).repeated(frames)
+    return params.pack(device)

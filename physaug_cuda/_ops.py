@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 import torch
 from torch import Tensor
 
-from physaug_cuda._fork import end_threads_before_each_fork
 from physaug_cuda._samples import is_compiling
 
 try:
@@ -69,7 +68,6 @@ def _load_operators() -> str | None:
 
 
 _WHY_NO_CUDA = _load_operators()
-end_threads_before_each_fork()
 
 
 def build_info() -> dict[str, Any]:

@@ -20,6 +20,11 @@ def full_scale(dtype: torch.dtype) -> int:
     return FULL_SCALE.get(dtype, 1)
 
 
+def colour_count(channels: int, alpha: bool = True) -> int:
+    """Without the last of two or four channels, which is `alpha`."""
+    return channels - 1 if alpha and channels in (2, 4) else channels
+
+
 def real_dtype(dtype: torch.dtype) -> torch.dtype:
     """The type in which the filter and the blend compute."""
     return torch.float64 if dtype == torch.float64 else torch.float32

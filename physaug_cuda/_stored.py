@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from io import BytesIO
+from pathlib import Path
 from typing import IO
 
 import torch
 from torch import Tensor
 
-from physaug_cuda.io import is_plain_tensor, load_archive
+from physaug_cuda.io import atomically, is_plain_tensor, load_archive
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -18,7 +20,14 @@ _FORMAT_KEY, _FORMAT = "physaug_params", 1
 def write(file: File, tensors: dict[str, Tensor]) -> None:
     # Cloned, or a slice would drag the whole batch's storage into the file.
     copies = {name: value.detach().cpu().clone() for name, value in tensors.items()}
-    torch.save({_FORMAT_KEY: _FORMAT, **copies}, file)
+    archive = BytesIO()  # torch's own writer turns a full disk into a RuntimeError
+    torch.save({_FORMAT_KEY: _FORMAT, **copies}, archive)
+    if isinstance(file, str | os.PathLike):
+        with atomically(Path(file)) as partial:
+            partial.write_bytes(archive.getvalue())
+    else:
+        file.write(archive.getvalue())
+        file.flush()
 
 
 def read(file: File) -> dict[str, Tensor]:

@@ -8,12 +8,15 @@ from numbers import Integral
 from typing import Any
 
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from physaug_cuda import _fused, _ops
 from physaug_cuda._containers import frames_per_draw, unwrap
+from physaug_cuda._inputs.rule import refuse_labels, require_alike
 from physaug_cuda._limits import check_image_size
 from physaug_cuda._samples import FLOATS, full_scale, needs_grad
+from physaug_cuda._threads import cast, on_passing_thread
 from physaug_cuda.params import Params
 from physaug_cuda.sampling import DrawsParams, Sampler
 
@@ -26,7 +29,7 @@ class BatchPhysAug(DrawsParams, nn.Module):
     """Augments, normalises, casts and pads a batch, or a list of images of different sizes.
 
     Args:
-        preset, p, generator, **settings: As for `PhysAug`.
+        preset, p, generator, alpha, **settings: As for `PhysAug`.
         mean, std: On the 0..1 scale, for all channels or for each. 0 and 1 leave images in 0..1.
         dtype: The output's floating dtype.
         size_divisible: The output's height and width are padded up to multiples of this.
@@ -53,6 +56,7 @@ class BatchPhysAug(DrawsParams, nn.Module):
         channels_last: bool = False,
         p: float = 1.0,
         generator: torch.Generator | None = None,
+        alpha: bool = True,
         **settings: Any,
     ) -> None:
         super().__init__()
@@ -63,18 +67,19 @@ class BatchPhysAug(DrawsParams, nn.Module):
         self.mean, self.std = _normalisation(mean, std)
         self.dtype, self.channels_last = dtype, channels_last
         self.size_divisible = int(size_divisible)
-        self._sampler = Sampler(preset, p, generator, settings, _OPTIONS)
+        self._sampler = Sampler(preset, p, generator, settings, _OPTIONS, alpha)
 
     @_ops.eager_on_old_torch
     def forward(self, images: Tensor | Sequence[Any], params: Params | None = None) -> Tensor:
         """Returns [N, C, H, W]. Given `params` replace the draw, in either mode."""
         sources, count = _sources(images)
         channels, device = sources[0].shape[-3], sources[0].device
+        colours = self._sampler.colours(channels)
         packed, frames = None, frames_per_draw(images, sources[0])
         if params is not None:
             packed = _fused.pack_for(params, count, channels, device, frames)
         elif self.training:
-            packed = self._sampler.draw(count // frames, channels, device).repeated(frames)
+            packed = self._sampler.draw(count // frames, colours, device)
         if needs_grad(*sources, None if packed is None else packed.records):
             raise RuntimeError("BatchPhysAug has no gradient. Detach its input, or use physaug().")
 
@@ -83,7 +88,7 @@ class BatchPhysAug(DrawsParams, nn.Module):
         if given != dtype and (given != torch.uint8 or dtype == torch.float64):
             dtype = torch.float32
             if given not in (torch.uint8, dtype):
-                sources = [source.float() / full_scale(given) for source in sources]
+                sources = _as_floats(sources)
 
         step = self.size_divisible
         height = -(-max([source.shape[-2] for source in sources]) // step) * step
@@ -92,7 +97,10 @@ class BatchPhysAug(DrawsParams, nn.Module):
         layout = torch.channels_last if self.channels_last else torch.contiguous_format
         shape = (count, channels, height, width)
         out = torch.empty(shape, dtype=dtype, device=device, memory_format=layout)
-        return _fused.run(out, sources, packed, self.mean, self.std).to(self.dtype)
+        mean, std = self.mean, self.std
+        if 1 < len(mean) == colours < channels:  # alpha then stays on the 0..1 scale
+            mean, std = [*mean, 0.0], [*std, 1.0]
+        return cast(_fused.run(out, sources, packed, mean, std), self.dtype)
 
     def extra_repr(self) -> str:
         return ", ".join([super().extra_repr(), *(f"{n}={getattr(self, n)}" for n in _OPTIONS)])
@@ -111,9 +119,15 @@ def _normalisation(mean: Any, std: Any) -> tuple[list[float], list[float]]:
     return means.tolist(), stds.tolist()
 
 
+def _as_floats(images: list[Tensor]) -> list[Tensor]:
+    scale = full_scale(images[0].dtype)
+    return on_passing_thread(lambda: [image.float() / scale for image in images], images[0])
+
+
 def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:
     """What the operator takes (one batch or several images), and the number of images."""
     if isinstance(images, Tensor) and images.ndim == 4:
+        refuse_labels([images])
         return [unwrap(images)[0]], images.shape[0]
     if not isinstance(images, list | tuple) or not images:
         found = list(images.shape) if isinstance(images, Tensor) else type(images).__name__
@@ -121,6 +135,7 @@ def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:
             f"BatchPhysAug takes an [N, C, H, W] tensor or a list of images that is not empty, "
             f"got {found}"
         )
+    refuse_labels(images)
     sources = [unwrap(image)[0] for image in images]
     first = sources[0]
     for index, source in enumerate(sources):
@@ -131,6 +146,8 @@ def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:
                 "the images of a list must have the same channels, dtype and device, but image 0 "
                 f"has {_kind(first)} and image {index} has {_kind(source)}"
             )
+    if any(isinstance(image, Image.Image) for image in images):  # a palette was read as RGB
+        require_alike({(index,): image for index, image in enumerate(images)})
     return sources, len(sources)
 
 

@@ -15,8 +15,10 @@ from physaug_cuda import _dlpack, _fused, _ops, reference
 from physaug_cuda._containers import channels_first, frames_per_draw, unwrap
 from physaug_cuda._convert import as_tensor, parameter, send
 from physaug_cuda._filter import filter_batch
+from physaug_cuda._inputs.rule import refuse_labels
 from physaug_cuda._limits import check_draw_size, check_image_size, check_waves_size
 from physaug_cuda._samples import as_batch, filtered_dtype, needs_grad, real_dtype, shaped_like
+from physaug_cuda._threads import cast
 from physaug_cuda.params import Params
 
 
@@ -41,6 +43,7 @@ def physaug(
     _require_choice("backend", backend, ("auto", "native", "reference"))
     if _dlpack.is_foreign(images):
         return _dlpack.apply(lambda x: physaug(x, params, backend), images, uses_tensors=True)
+    refuse_labels([images])
     tensor, rewrap = unwrap(images)
     count, channels = math.prod(tensor.shape[:-3]), tensor.shape[-3]
     packed = _fused.pack_for(
@@ -184,7 +187,7 @@ def _operand(name: str, value: Operand, images: Tensor) -> Tensor:
             "image is [N, 1, 1, 1], per channel [C, 1, 1], and per pixel [H, W] or [N, 1, H, W]."
         )
     if tensor.dtype != real and (tensor.dtype != images.dtype or not tensor.is_floating_point()):
-        tensor = tensor.to(real)
+        tensor = cast(tensor, real)
     return send(tensor, images.device)
 
 

@@ -29,10 +29,24 @@ class Packed(NamedTuple):
     def applied(self) -> Tensor:
         return self.records[:, _FLAGS.index("applied")]
 
-    @property
-    def kernels(self) -> Tensor:
+    def kernels(self) -> Tensor:  # torch 2.10 cannot compile it as a property
         size = self.kernel_size
         return self.records[:, -size * size :].unflatten(1, (size, size))
+
+    def frames_of(self, count: int) -> int:
+        """How many of `count` images share each draw."""
+        drawn = self.records.shape[0]
+        return 1 if drawn == count else count // drawn
+
+    def for_view(self, channels: int, device: torch.device) -> Packed:
+        """The same draws for another image of the scene. Further channels repeat the waves."""
+        if channels == self.channels and device == self.records.device:
+            return self
+        fields = Params.unpack(self).as_dict()
+        chosen = [channel % self.channels for channel in range(channels)]
+        for name in ("frequency", "angle", "strength"):
+            fields[name] = torch.stack([fields[name][..., channel] for channel in chosen], dim=-1)
+        return Params(**fields).pack(device)
 
     def repeated(self, times: int) -> Packed:
         """Each image's parameters `times` in a row."""

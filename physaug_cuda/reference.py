@@ -20,12 +20,19 @@ CANVAS = 1024
 
 
 def physaug(images: Tensor, params: Params) -> Tensor:
-    """Illumination, occlusion and airlight, blended over the images."""
-    params, batch = params.to(images.device), as_batch(images)
-    original = batch.double() / full_scale(images.dtype)
+    """Illumination, occlusion and airlight, blended over the images.
+
+    With fewer draws than images, each serves a clip. A channel that they leave out is alpha.
+    """
+    batch = as_batch(images)
+    frames = max(batch.shape[0] // max(params.kernel.shape[0], 1), 1)
+    fields = params.to(images.device).as_dict()
+    params = Params(**{name: x.repeat_interleave(frames, dim=0) for name, x in fields.items()})
+    scaled = batch.double() / full_scale(images.dtype)
+    original, alpha = scaled[:, : params.channels], scaled[:, params.channels :]
 
     filtered = random_filter(original, params.kernel)
-    illumination = torch.where(_per_image(params.stretch), stretch(filtered), filtered)
+    illumination = torch.where(_per_image(params.stretch), stretch(filtered, frames), filtered)
 
     size = batch.shape[-2:]
     waves = _each_wave(params.frequency, params.angle, params.strength, size)
@@ -37,7 +44,7 @@ def physaug(images: Tensor, params: Params) -> Tensor:
     mix, gain = _per_image(params.mix.double()), _per_image(params.gain.double())
     scene = (mix * gain * (illumination + occlusion) + (1 - mix) * original).clamp(0, 1)
     augmented = (scene + _per_image(params.airlight.double())).clamp(0, 1)
-    result = torch.where(_per_image(params.applied), augmented, original)
+    result = torch.cat([torch.where(_per_image(params.applied), augmented, original), alpha], dim=1)
     return shaped_like(_like(result * full_scale(images.dtype), batch, images.dtype), images)
 
 
@@ -55,12 +62,12 @@ def random_filter(images: Tensor, kernel: Tensor) -> Tensor:
     return shaped_like(_like(total, batch, filtered_dtype(images.dtype)), images)
 
 
-def stretch(filtered: Tensor) -> Tensor:
-    """Spreads each channel's magnitudes over 0..1."""
-    magnitude = filtered.abs()
-    low = magnitude.amin(dim=(-2, -1), keepdim=True)
-    high = magnitude.amax(dim=(-2, -1), keepdim=True)
-    return (magnitude - low) / (high - low + 1e-5)
+def stretch(filtered: Tensor, frames: int = 1) -> Tensor:
+    """Spreads each channel's magnitudes over 0..1, in each clip of so many `frames`."""
+    magnitude = filtered.abs().unflatten(0, (filtered.shape[0] // frames, frames))
+    low = magnitude.amin(dim=(1, -2, -1), keepdim=True)
+    high = magnitude.amax(dim=(1, -2, -1), keepdim=True)
+    return ((magnitude - low) / (high - low + 1e-5)).flatten(0, 1)
 
 
 def planar_waves(

@@ -6,7 +6,6 @@ import copy
 import multiprocessing.context
 import os
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, ClassVar, TypeVar
 from weakref import WeakValueDictionary
 
@@ -16,26 +15,18 @@ from torch import Tensor, distributed
 from physaug_cuda import _ops
 from physaug_cuda._convert import send
 from physaug_cuda._limits import check_draw_size
+from physaug_cuda._probability import Probability
+from physaug_cuda._samples import colour_count
 from physaug_cuda.params import Packed, Params, record_sections
 from physaug_cuda.settings import NAMES, Settings
 
 _SEEDS = 1 << 62
-_FIXED_ARGUMENTS = ("preset", "generator")
+_FIXED_ARGUMENTS = ("preset", "generator", "alpha")
 
 _Seeds = TypeVar("_Seeds", Tensor, int)
 
 
-def probability(p: float) -> float:
-    if not isinstance(p, Real) or not 0 <= p <= 1:
-        raise ValueError(f"p must be a probability from 0 to 1, got {p!r}")
-    return float(p)
-
-
 class Sampler:
-    p: float
-    _recipe: list[float]
-    _sizes: tuple[int, int]
-
     def __init__(
         self,
         preset: str,
@@ -43,19 +34,24 @@ class Sampler:
         generator: torch.Generator | None,
         overrides: Mapping[str, Any],
         other_arguments: Sequence[str] = (),
+        alpha: bool = True,
     ) -> None:
+        if not isinstance(alpha, bool):
+            raise TypeError(f"alpha must be True or False, got {alpha!r}. For a blend, set mix.")
         if generator is not None and not isinstance(generator, torch.Generator):
             raise TypeError(f"generator must be a torch.Generator or None, got {generator!r}")
-        self.preset, self.generator = preset, generator
+        self.preset, self.generator, self.alpha = preset, generator, alpha
         self.overrides = copy.deepcopy(dict(overrides))
         self.settings = Settings.of(preset, self.overrides, [*_FIXED_ARGUMENTS, *other_arguments])
         self._parent_rank: int | None = None
-        self.set_probability(p)
-
-    def set_probability(self, p: float) -> None:
-        self.p, plain = probability(p), self.settings.with_ablations_applied()
-        self._recipe = plain.recipe(p)
+        self.p = Probability(p)
+        plain = self.settings.with_ablations_applied()
+        _, *self._recipe = plain.recipe(1.0)
         self._sizes = (plain.particles, plain.kernel_size)
+
+    def colours(self, channels: int) -> int:
+        """How many of an image's channels are augmented."""
+        return colour_count(channels, self.alpha)
 
     def draw(self, count: int, channels: int, device: torch.device) -> Packed:
         _ops.require_kernels(device)
@@ -65,7 +61,7 @@ class Sampler:
         """The draws that these int64 seeds stand for, one image for each."""
         shape = (seeds.shape[0], sum(record_sections(channels, *self._sizes)))
         records = seeds.new_empty(shape, dtype=torch.float32)
-        _ops.call("draw", records, seeds, self._recipe, channels, *self._sizes)
+        _ops.call("draw", records, seeds, [self.p.get(), *self._recipe], channels, *self._sizes)
         return Packed(records, seeds, channels, *self._sizes)
 
     def _seeds(self, count: int, device: torch.device) -> Tensor:
@@ -101,12 +97,16 @@ class Sampler:
         spawning = multiprocessing.context.get_spawning_popen() is not None
         generator = None if self.generator is None else _StoredGenerator.of(self.generator)
         return {
-            "arguments": (self.preset, self.p, generator, self.overrides),
+            "arguments": (self.preset, self.p.get(), generator, self.overrides),
+            "alpha": self.alpha,
+            "parent_p": self.p.for_spawned(),
             "parent_rank": (self._rank() or None) if spawning else None,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Sampler.__init__(self, *state["arguments"])
+        preset, p, generator, overrides = state["arguments"]
+        Sampler.__init__(self, preset, p, generator, overrides, alpha=state.get("alpha", True))
+        self.p.follow(state.get("parent_p"))
         self._parent_rank = state["parent_rank"]
 
 
@@ -153,21 +153,23 @@ class DrawsParams:
 
     @property
     def p(self) -> float:
-        """The probability that an image is augmented. It can be changed, for a schedule."""
-        return self._sampler.p
+        """The probability that an image is augmented. A new one reaches a loader's workers too."""
+        return self._sampler.p.get()
 
     @p.setter
     def p(self, p: float) -> None:
-        self._sampler.set_probability(p)
+        self._sampler.p.set(p)
 
     def sample(self, n: int, channels: int = 3, device: torch.device | str = "cpu") -> Params:
-        """Draws for `n` images, as a call on them would."""
+        """Draws for `n` images, as a call on them would: not for their alpha."""
         if n < 0 or channels < 1:
             raise ValueError(f"cannot draw for {n} images of {channels} channels")
         check_draw_size(channels=channels)
-        return Params.unpack(self._sampler.draw(n, channels, torch.device(device)))
+        colours = self._sampler.colours(channels)
+        return Params.unpack(self._sampler.draw(n, colours, torch.device(device)))
 
     def extra_repr(self) -> str:
         sampler = self._sampler
-        overrides = (f", {name}={value!r}" for name, value in sampler.overrides.items())
-        return f"{sampler.preset!r}, p={sampler.p}{''.join(overrides)}"
+        given = sampler.overrides if sampler.alpha else {"alpha": False, **sampler.overrides}
+        others = (f", {name}={value!r}" for name, value in given.items())
+        return f"{sampler.preset!r}, p={self.p}{''.join(others)}"

@@ -123,9 +123,7 @@ def test_the_environments_flags_do_not_lower_the_optimisation(plan_commands, mon
     assert all(each.index("-O2") < each.index("-O3") for each in flagged)
 
 
-@pytest.fixture(scope="module")
-def kernels():
-    """For each architecture, each kernel's bytes of local memory, which is where spills go."""
+def dumped(option):
     if not build_info()["cuda"]:
         pytest.skip("needs a build with CUDA")
     wheels = Path(sysconfig.get_path("platlib")).glob("nvidia/*/bin")
@@ -133,8 +131,13 @@ def kernels():
     if tool is None:
         pytest.skip("needs cuobjdump")
     library = importlib.util.find_spec("_physaug_cuda").origin
-    report = subprocess.check_output([tool, "--dump-resource-usage", library], text=True)
-    found = {}
+    return subprocess.check_output([tool, option, library], text=True)
+
+
+@pytest.fixture(scope="module")
+def kernels():
+    """For each architecture, each kernel's bytes of local memory, which is where spills go."""
+    report, found = dumped("--dump-resource-usage"), {}
     for code, part in re.findall(
         r"Fatbin elf code:.*?arch = sm_(\d+)(.*?)(?=Fatbin|\Z)", report, re.S
     ):
@@ -151,6 +154,14 @@ def test_every_kernel_is_there_for_every_architecture(kernels):
     assert len(names) == sources.count("__global__")
     for built in kernels.values():
         assert {name for name in names if any(name in symbol for symbol in built)} == names
+
+
+def test_every_kernels_arguments_fit_the_4_kb_of_drivers_before_r530(kernels):
+    sizes = re.findall(
+        r"EIATTR_CBANK_PARAM_SIZE\s+Format:.*\s+Value:\s+(\w+)", dumped("--dump-elf")
+    )
+    assert len(sizes) == sum(map(len, kernels.values()))
+    assert max(int(size, 16) for size in sizes) <= 4096
 
 
 def test_no_kernel_that_touches_images_spills(kernels):

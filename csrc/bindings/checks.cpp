@@ -1,5 +1,6 @@
 #include "bindings/checks.h"
 
+#include <cstdio>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -186,7 +187,7 @@ PhysAugJob physaug_job(const Array& out, const std::vector<Array>& images,
                        const OptionalArray& records, const OptionalArray& seeds,
                        const OptionalArray& filtered, int64_t particles, int64_t kernel_size,
                        const std::vector<double>& mean, const std::vector<double>& deviation,
-                       std::vector<Image>& list) {
+                       int64_t frames, std::vector<Image>& list) {
   PhysAugJob job{};
   job.out = batch_of("out", out, out);
   require(!images.empty(), "images must not be an empty list");
@@ -204,6 +205,9 @@ PhysAugJob physaug_job(const Array& out, const std::vector<Array>& images,
                job.out.dtype != Dtype::kDouble),
           "only uint8 images can change dtype, and only to float16, bfloat16 or float32");
   set_affines(job, mean, deviation);
+  require(frames == 1 || (frames > 1 && stacked && job.out.count % frames == 0),
+          "clips must be one batch, whose length is a multiple of frames");
+  job.frames = frames;
 
   job.layout = layout_of(job.out.channels, particles, kernel_size);
   job.only_pads = !records && mean.empty();
@@ -272,11 +276,13 @@ void raise_fault(Fault fault, bool deferred) {
       deferred ? "An earlier PhysAug call on CUDA got bad input, and left that image all NaN (or "
                  "zero, if it has an integer dtype): "
                : "";
-  fail(when + (fault == kImageOutOfRange
-                   ? "a float image must lie in 0..1, but one holds NaN, infinity or values "
-                     "outside -0.5..1.5. Divide a 0..255 image by 255 or keep it as uint8, and "
-                     "normalise after PhysAug, not before."
-                   : "an image's parameters hold NaN or infinity."));
+  if (fault == kParametersNotFinite) fail(when + "an image's parameters hold NaN or infinity.");
+  char range[32];
+  snprintf(range, sizeof range, "%g..%g", kLowestFloat, kHighestFloat);
+  fail(when + "a float image must lie in 0..1, but one holds NaN, infinity or values outside " +
+       range +
+       ". Divide a 0..255 image by 255 or keep it as uint8, and normalise after augmenting, not "
+       "before. If a resize overshot that far, clamp its result.");
 }
 
 }  // namespace physaug

@@ -19,7 +19,7 @@ PhysAugJob physaug_job(const Array& out, const std::vector<Array>& images,
                        const OptionalArray& records, const OptionalArray& seeds,
                        const OptionalArray& filtered, int64_t particles, int64_t kernel_size,
                        const std::vector<double>& mean, const std::vector<double>& deviation,
-                       std::vector<Image>& list);
+                       int64_t frames, std::vector<Image>& list);
 
 WavesJob waves_job(const Array& out, const Array& frequency, const Array& angle,
                    const Array& strength, const OptionalArray& center, const OptionalArray& depth,

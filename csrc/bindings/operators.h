@@ -22,13 +22,13 @@ struct Operators {
 
   static void physaug(Tensor result, std::vector<Tensor> images, Optional records, Optional seeds,
                       Optional filtered, int64_t particles, int64_t kernel_size, Numbers mean,
-                      Numbers deviation) {
+                      Numbers deviation, int64_t frames) {
     const Array out = array(result);
     std::vector<Array> sources;
     for (const Tensor& image : images) sources.push_back(array(image));
     std::vector<Image> list;
     run(out, physaug_job(out, sources, array(records), array(seeds), array(filtered), particles,
-                         kernel_size, mean, deviation, list));
+                         kernel_size, mean, deviation, frames, list));
   }
 
   static void planar_waves(Tensor result, Tensor frequency, Tensor angle, Tensor strength,

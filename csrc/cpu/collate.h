@@ -63,7 +63,7 @@ bool convert_sheet(const PhysAugJob& job, int64_t index, int first_channel, Thre
         rescale(line);
       }
     }
-    if (farthest > kAllowedExcursion) __atomic_store_n(&in_range, false, __ATOMIC_RELAXED);
+    if (is_out_of_range(farthest)) __atomic_store_n(&in_range, false, __ATOMIC_RELAXED);
   });
   return in_range;
 }

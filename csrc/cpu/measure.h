@@ -19,6 +19,15 @@ struct Measurement {
     extremes[channel] = {lesser(extremes[channel].low, other.low),
                          greater(extremes[channel].high, other.high)};
   }
+
+  static Measurement of_all(const Measurement* parts, int64_t count) {
+    Measurement total;
+    for (int64_t i = 0; i < count; ++i) {
+      for (int c = 0; c < kMaxInterleave; ++c) total.include(c, parts[i].extremes[c]);
+      total.excursion = greater(total.excursion, parts[i].excursion);
+    }
+    return total;
+  }
 };
 
 // Floats that are not negative order as their bits do, so all comparisons are of integers, which
@@ -93,16 +102,11 @@ Measurement measure_band(const FusedSheet& sheet, const Source& source, int64_t 
 
 template <class Source>
 Measurement measure(const FusedSheet& sheet, const Source& source, Threads threads) {
-  Measurement total;
-  if (sheet.record()[kStretch] == 0.f && is_integer(sheet.source.dtype())) return total;
+  if (sheet.record()[kStretch] == 0.f && is_integer(sheet.source.dtype())) return {};
   const Buffer<Measurement> bands(sheet.tiling.bands());
   threads.for_each(sheet.tiling.bands(),
                    [&](int64_t band) { bands[band] = measure_band(sheet, source, band); });
-  for (int band = 0; band < sheet.tiling.bands(); ++band) {
-    for (int c = 0; c < sheet.phases.count; ++c) total.include(c, bands[band].extremes[c]);
-    total.excursion = greater(total.excursion, bands[band].excursion);
-  }
-  return total;
+  return Measurement::of_all(bands.get(), sheet.tiling.bands());
 }
 
 }  // namespace

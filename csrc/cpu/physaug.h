@@ -10,44 +10,59 @@
 namespace physaug::cpu {
 namespace {
 
-inline Fault augment_image(const PhysAugJob& job, int64_t index, Threads threads) {
+// A single image is a clip of one frame.
+inline Fault augment_clip(const PhysAugJob& job, int64_t first, Threads threads) {
   for (int i = 0; i < job.layout.size(); ++i) {
-    if (!is_finite(job.record(index)[i])) return kParametersNotFinite;
+    if (!is_finite(job.record(first)[i])) return kParametersNotFinite;
   }
-  const Image image = job.source[index];
+  const Image image = job.source[first];
   const Phases phases(interleave_of(job.out));
-  WaveTables tables(job.occlusion(index), job.layout, image.height, image.width, phases.count);
-  return with_illumination(job, index, [&](const auto& source) -> std::optional<Fault> {
+  const int64_t samples = job.frames * job.out.channels * image.height * image.width;
+  WaveTables tables(job.occlusion(first), job.layout, image.height, image.width, phases.count);
+  const Buffer<Measurement> frames(job.frames);
+  return with_illumination(job, first, [&](const auto& source) -> std::optional<Fault> {
     for (int channel = 0; channel < job.out.channels; channel += phases.count) {
-      const FusedSheet sheet{job, index, channel, phases};
-      const Measurement measured = measure(sheet, source, threads);
-      if (measured.excursion > kAllowedExcursion) return kImageOutOfRange;
-      tables.select(job, index, channel);
-      const Sheet<float> out(job.out, index, channel, phases.count);
-      const Shading shading(sheet, tables, out, measured, source.unit());
-      if (!source.resolves(shading.steepest)) return std::nullopt;
-      threads.for_each(sheet.tiling.bands(), [&](int64_t i) { shade_band(shading, source, i); });
+      threads.for_each_image(job.frames, samples, [&](int64_t frame, Threads inner) {
+        frames[frame] = measure(FusedSheet{job, first + frame, channel, phases}, source, inner);
+      });
+      const Measurement measured = Measurement::of_all(frames.get(), job.frames);
+      if (is_out_of_range(measured.excursion)) return kImageOutOfRange;
+      tables.select(job, first, channel);
+      bool resolved = true;
+      threads.for_each_image(job.frames, samples, [&](int64_t frame, Threads inner) {
+        const FusedSheet sheet{job, first + frame, channel, phases};
+        const Sheet<float> out(job.out, sheet.index, channel, phases.count);
+        const Shading shading(sheet, tables, out, measured, source.unit());
+        if (!source.resolves(shading.steepest)) {
+          return __atomic_store_n(&resolved, false, __ATOMIC_RELAXED);
+        }
+        inner.for_each(sheet.tiling.bands(), [&](int64_t i) { shade_band(shading, source, i); });
+      });
+      if (!resolved) return std::nullopt;
     }
     return kNoFault;
   });
 }
 
-inline Fault process_image(const PhysAugJob& job, int64_t index, Threads threads) {
-  const Image image = job.source[index];
+inline Fault process_clip(const PhysAugJob& job, int64_t first, Threads threads) {
+  const Image image = job.source[first];
   const int interleave = interleave_of(job.out);
   const auto convert =
       with_sample_type(job.out.dtype, [](auto out) { return convert_sheet<decltype(out)>; });
-  for (int channel = 0; channel < job.out.channels; channel += interleave) {
-    pad_sheet(Sheet<float>(job.out, index, channel, interleave), image.height, image.width);
-    if (!job.augments(index) && !convert(job, index, channel, threads)) return kImageOutOfRange;
+  for (int64_t index = first; index < first + job.frames; ++index) {
+    for (int channel = 0; channel < job.out.channels; channel += interleave) {
+      pad_sheet(Sheet<float>(job.out, index, channel, interleave), image.height, image.width);
+      if (!job.augments(first) && !convert(job, index, channel, threads)) return kImageOutOfRange;
+    }
   }
-  return job.augments(index) ? augment_image(job, index, threads) : kNoFault;
+  return job.augments(first) ? augment_clip(job, first, threads) : kNoFault;
 }
 
 Fault physaug(const PhysAugJob& job, Threads threads) {
   int found = kNoFault;
-  threads.for_each_image(job.out.count, job.out.samples(), [&](int64_t index, Threads inner) {
-    const Fault fault = process_image(job, index, inner);
+  const int64_t clips = job.out.count / job.frames;
+  threads.for_each_image(clips, job.out.samples(), [&](int64_t clip, Threads inner) {
+    const Fault fault = process_clip(job, clip * job.frames, inner);
     if (fault != kNoFault) __atomic_store_n(&found, fault, __ATOMIC_RELAXED);
   });
   return static_cast<Fault>(found);

@@ -80,6 +80,8 @@ class Sheet {
       for (int x = 0; x < pixels; ++x) to[x] = convert(*from);
     } else if (channels == 1 && column_stride == 3) {  // a plane out of RGB pixels
       for (int x = 0; x < pixels; ++x) to[x] = convert(from[3 * x]);
+    } else if (channels == 1 && column_stride == 4) {  // or out of RGBA pixels
+      for (int x = 0; x < pixels; ++x) to[x] = convert(from[4 * x]);
     } else if (channels == 3 && column_stride == 1) {  // RGB pixels out of planes, or out of a map
       for (int x = 0; x < pixels; ++x) {
         for (int c = 0; c < 3; ++c) to[3 * x + c] = convert(from[c * channel_stride + x]);
@@ -104,7 +106,15 @@ class Sheet {
     T* to = reinterpret_cast<T*>(address);
     if (sheet.contiguous_) return narrow(from, to, pixels * sheet.interleave_);
     // An output is interleaved only where that is contiguous.
-    for (int x = 0; x < pixels; ++x) to[x * sheet.image_.column_stride] = from_real<T>(from[x]);
+    constexpr int kRun = 256;
+    const int64_t stride = sheet.image_.column_stride;
+    for (int x = 0; x < pixels; x += kRun) {
+      T run[kRun];
+      const int count = lesser(kRun, pixels - x);
+      narrow(from + x, run, count);
+#pragma GCC unroll 8
+      for (int i = 0; i < count; ++i) to[(x + i) * stride] = run[i];
+    }
   }
 
   Image image_;

@@ -1,4 +1,4 @@
-// Runs tasks on a thread pool that the bindings lend.
+// Shares tasks out among threads.
 #pragma once
 
 #include <cstdint>
@@ -7,15 +7,17 @@
 
 namespace physaug::cpu {
 
+// Calls `work(context)` on this thread, and on up to `workers` − 1 others that come in time to
+// help. Any number of threads may call it at once, in any process.
+void run_in_pool(int workers, void (*work)(void*), void* context);
+
 struct Threads {
   int count = 1;
-  // Calls `work(context)` on `workers` threads and waits for them.
-  void (*run)(int workers, void (*work)(void*), void* context) = nullptr;
 
   // No more threads than a job of this size repays waking.
   PHYSAUG_INLINE Threads worth(int64_t samples) const {
     constexpr int64_t kSamplesPerThread = 1 << 16;
-    return {static_cast<int>(lesser<int64_t>(count, samples / kSamplesPerThread + 1)), run};
+    return {static_cast<int>(lesser<int64_t>(count, samples / kSamplesPerThread + 1))};
   }
 
   // Calls `task(i)` for each i below `tasks`. Threads pull tasks, since ragged images differ.
@@ -29,7 +31,7 @@ struct Threads {
     auto pull = [&] {
       for (int64_t i; (i = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED)) < tasks;) task(i);
     };
-    run(
+    run_in_pool(
         static_cast<int>(lesser<int64_t>(count, tasks)),
         [](void* context) { (*static_cast<decltype(pull)*>(context))(); }, &pull);
   }

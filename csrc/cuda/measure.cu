@@ -90,7 +90,7 @@ __global__ __launch_bounds__(kThreads, (kMeasuringBlocks<T, Shape>)) void measur
   if (kChecksRange || stretches) extremes.template scan<kChecksRange, Filter>(job, strip);
 
   wait_for_previous_kernel();  // which resets the findings
-  if (extremes.farthest > kAllowedExcursion) {
+  if (is_out_of_range(extremes.farthest)) {
     atomicMax(findings.fault(image), uint32_t{kImageOutOfRange});
   }
   // Each word goes to a lane of its own: a warp's atomics then reach the L2 cache as one request.

@@ -1,4 +1,4 @@
-// The fused operator's launcher and its first kernel. physaug.cuh has the plan.
+// The fused operator's launcher and its small kernels. physaug.cuh has the plan.
 #include "cuda/physaug.cuh"
 
 namespace physaug::cuda {
@@ -25,6 +25,17 @@ __global__ void prepare_kernel(PHYSAUG_ARGUMENT PhysAugJob job, PHYSAUG_ARGUMENT
   tables.fill(job, image, part, job.source[image], job.augments(image));
 }
 
+// Gives each frame the findings of its whole clip. All of them are maxima. A thread has one word.
+__global__ void merge_kernel(PHYSAUG_ARGUMENT Findings findings, int64_t clips, int64_t frames) {
+  const int64_t at = int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  const int words = findings.words_per_image();
+  if (at >= clips * words) return;
+  uint32_t* first = findings.fault(at / words * frames) + at % words;
+  uint32_t largest = 0;
+  for (int64_t i = 0; i < frames; ++i) largest = greater(largest, first[i * words]);
+  for (int64_t i = 0; i < frames; ++i) first[i * words] = largest;
+}
+
 }  // namespace
 
 void run(const PhysAugJob& given, const Context& context) {
@@ -36,6 +47,10 @@ void run(const PhysAugJob& given, const Context& context) {
   launch(prepare_kernel, blocks, context, job, tables, findings);
   const bool checks_range = !is_integer(job.source.dtype) && !job.only_pads;
   if (job.records || checks_range) measure(job, given.source, findings, context);
+  if (job.frames > 1) {
+    const int64_t clips = job.out.count / job.frames, words = clips * findings.words_per_image();
+    launch(merge_kernel, divide_up(words, kThreads), context, findings, clips, job.frames);
+  }
   shade(job, given.source, tables, findings, context);
 }
 

@@ -1,7 +1,8 @@
-// Fused PhysAug, in three launches for any batch (and one more to send a list's addresses):
+// Fused PhysAug, in three launches for any batch (and more for a list's addresses, or for clips):
 //
 //   prepare  fills the wave tables and resets the findings     physaug.cu
 //   measure  filters, and keeps only each channel's extremes   measure.cu
+//   merge    for clips only: joins their frames' extremes      physaug.cu
 //   shade    filters again, and writes the finished samples    shade.cu
 //
 // From Hopper on, measure runs beside prepare, and waits for it only to send its findings.
@@ -23,7 +24,9 @@ struct Findings {
       : words(allocate<uint32_t>(context, out.count * (2 * out.channels + 1))),
         channels(out.channels) {}
 
-  PHYSAUG_DEVICE uint32_t* fault(int64_t image) const { return words + image * (2 * channels + 1); }
+  PHYSAUG_INLINE int words_per_image() const { return 2 * channels + 1; }
+
+  PHYSAUG_DEVICE uint32_t* fault(int64_t image) const { return words + image * words_per_image(); }
   PHYSAUG_DEVICE uint32_t* pair(int image, int channel) const {
     return fault(image) + 1 + 2 * channel;
   }

@@ -22,24 +22,15 @@ int* allocate_flags() {
 }
 
 // Lists travel as kernel arguments: unlike a copy from the host, a graph keeps them by value.
-template <int Capacity>
+// Drivers before r530 take at most 4 KB of those.
 struct Parcel {
-  Image images[Capacity];
+  static constexpr int kCapacity = 100;
+
+  Image images[kCapacity];
 };
 
-template <int Capacity>
-__global__ void upload_kernel(PHYSAUG_ARGUMENT Parcel<Capacity> parcel, int count, Image* to) {
+__global__ void upload_kernel(PHYSAUG_ARGUMENT Parcel parcel, int count, Image* to) {
   for (int i = threadIdx.x; i < count; i += kThreads) to[i] = parcel.images[i];
-}
-
-template <int Capacity>
-void upload_in_parcels(const Image* list, int64_t count, Image* to, const Context& context) {
-  for (int64_t first = 0; first < count; first += Capacity) {
-    const int size = static_cast<int>(lesser<int64_t>(Capacity, count - first));
-    Parcel<Capacity> parcel{};
-    memcpy(parcel.images, list + first, size * sizeof(Image));
-    launch(upload_kernel<Capacity>, 1, context, parcel, size, to + first);
-  }
 }
 
 }  // namespace
@@ -72,9 +63,13 @@ Fault take_fault() {
 }
 
 const Image* upload(const Image* list, int64_t count, const Context& context) {
-  constexpr int kFew = 64, kMost = 800;  // arguments are limited to 32 KB
   Image* to = allocate<Image>(context, count);
-  (count <= kFew ? upload_in_parcels<kFew> : upload_in_parcels<kMost>)(list, count, to, context);
+  for (int64_t first = 0; first < count; first += Parcel::kCapacity) {
+    const int size = static_cast<int>(lesser<int64_t>(Parcel::kCapacity, count - first));
+    Parcel parcel{};
+    memcpy(parcel.images, list + first, size * sizeof(Image));
+    launch(upload_kernel, 1, context, parcel, size, to + first);
+  }
   return to;
 }
 

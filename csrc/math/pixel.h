@@ -130,13 +130,21 @@ PHYSAUG_INLINE T from_real(Real value) {
   }
 }
 
-// Bits that order as the distance from mid-grey does, with NaN above everything: the largest of
-// them over an image tells whether all of it lies in −0.5..1.5.
+// A float image may leave 0..1 by as much as resampling makes it. It is the low end that gives a
+// normalised image away, so that is tight: Pillow's bicubic resize can reach −9/32, and Lanczos
+// filters about the same at a hard edge.
+constexpr float kLowestFloat = -0.29f, kHighestFloat = 1.5f;
+constexpr float kMiddleFloat = (kLowestFloat + kHighestFloat) / 2;
+
+// Bits that order as the distance from the middle of that range does, with NaN above everything:
+// the largest of them over an image tells whether all of it lies inside.
 template <class F>
 PHYSAUG_INLINE BitsOf<F> excursion(F sample) {
-  return bit_cast<BitsOf<F>>(sample - 0.5f) & kAllButSign;
+  return bit_cast<BitsOf<F>>(sample - kMiddleFloat) & kAllButSign;
 }
 
-constexpr uint32_t kAllowedExcursion = 0x3f800000u;  // 1.0f
+PHYSAUG_INLINE bool is_out_of_range(uint32_t largest_excursion) {
+  return largest_excursion > excursion(kHighestFloat);
+}
 
 }  // namespace physaug

@@ -7,17 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL import Image
 from torch import Tensor
-from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from detectors.water.engines import EngineName, load_engine
 from detectors.water.types import ORIGINAL, SEEN_TYPES, check_type
-
-
-def _is_plain(item: Any) -> bool:
-    return isinstance(item, Tensor) and not isinstance(item, tv_tensors.TVTensor)
+from physaug_cuda import map_images
 
 
 class WaterTransfer(v2.Transform):
@@ -29,11 +24,8 @@ class WaterTransfer(v2.Transform):
         styles: Eight photos in the order of their types, or a folder of eight.
         weights: The folder with WCT2's checkpoints.
 
-    Images are RGB, and keep their type, dtype, shape and device. Floats must lie in 0..1. Boxes,
-    masks and labels pass through.
+    It takes the samples that `PhysAug` takes, if their images are RGB or RGBA, in uint8 or floats.
     """
-
-    _transformed_types = (tv_tensors.Image, tv_tensors.Video, Image.Image, _is_plain)
 
     def __init__(
         self,
@@ -50,44 +42,17 @@ class WaterTransfer(v2.Transform):
         styles = [styles] if isinstance(styles, str | Path) else styles
         self._restyle = load_engine(engine, styles, weights)
 
-    def check_inputs(self, flat_inputs: list[Any]) -> None:
-        # torchvision would pass an array through unchanged.
-        if not any(v2.check_type(item, self._transformed_types) for item in flat_inputs):
-            raise TypeError("WaterTransfer needs a tensor or a PIL image. Put v2.ToImage() first.")
-
-    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        if isinstance(inpt, Image.Image):
-            if inpt.mode != "RGB":
-                raise ValueError(f"WaterTransfer needs an RGB image, got mode {inpt.mode}")
-            pixels = v2.functional.pil_to_tensor(inpt)
-            return v2.functional.to_pil_image(self.transform(pixels, params))
-        images = inpt.as_subclass(Tensor)
-        _check(images)
-        with torch.autocast(images.device.type, enabled=False):
-            result = self._each(images, 4 if isinstance(inpt, tv_tensors.Video) else 3)
-        return result if _is_plain(inpt) else tv_tensors.wrap(result, like=inpt)
-
-    def _each(self, images: Tensor, axes: int, draw: tuple[int, int] | None = None) -> Tensor:
-        """Draws once for the last `axes` axes: for an image, or for the frames of a clip."""
-        if images.ndim == axes:
-            draw = self._draw()
-        if draw is not None and images.ndim == 3:
-            return images.clone() if draw[0] == ORIGINAL else self._restyle(images, *draw)
-        result = torch.empty_like(images)
-        for index, part in enumerate(images):
-            result[index] = self._each(part, axes, draw)
-        return result
+    def forward(self, *inputs: Any) -> Any:
+        return map_images(self._draw, self._in_water, *inputs)
 
     def _draw(self) -> tuple[int, int]:
         seed, drawn = divmod(int(torch.randint(2**62, ())), 1 + len(SEEN_TYPES))
         return drawn if self.water_type is None else self.water_type, seed
 
-
-def _check(images: Tensor) -> None:
-    if images.ndim < 3 or images.shape[-3] != 3:
-        raise ValueError(f"WaterTransfer needs RGB as [..., 3, H, W], got {list(images.shape)}")
-    if not images.is_floating_point():
-        if images.dtype != torch.uint8:
-            raise TypeError(f"WaterTransfer needs uint8 or floats, got {images.dtype}")
-    elif not ((images >= -0.5) & (images <= 1.5)).all():  # as in PhysAug: resizing overshoots
-        raise ValueError("WaterTransfer needs floats in 0..1. Normalise after it.")
+    def _in_water(self, image: Tensor, draw: tuple[int, int]) -> Tensor:
+        if len(image) != 3:
+            raise ValueError(f"WaterTransfer needs RGB images, got {len(image)} channel(s)")
+        if image.dtype != torch.uint8 and not image.is_floating_point():
+            raise TypeError(f"WaterTransfer needs uint8 or floats, got {image.dtype}")
+        with torch.autocast(image.device.type, enabled=False):
+            return image if draw[0] == ORIGINAL else self._restyle(image, *draw)

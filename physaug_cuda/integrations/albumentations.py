@@ -8,12 +8,13 @@ from typing import Any
 
 import albumentations
 import numpy as np
+from torch import Tensor
 
 from physaug_cuda import _fused
 from physaug_cuda._containers import unwrap
+from physaug_cuda._probability import Probability
 from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
 from physaug_cuda.integrations._guest import GuestSampler
-from physaug_cuda.sampling import probability
 
 _DISTRIBUTIONS = {
     kind.__name__: kind for kind in (Airlight, Exponential, Grid, LogUniform, Uniform)
@@ -40,11 +41,12 @@ class PhysAug(_DrawsSeed, albumentations.ImageOnlyTransform):
     """Uneven illumination, occluding particles and atmospheric light.
 
     Args:
-        preset, **overrides: As for `physaug_cuda.PhysAug`.
+        preset, **overrides: As for `physaug_cuda.PhysAug`: its settings, and `alpha`.
         p: The probability that it is applied. The default is Albumentations' usual one.
         settings: The overrides as one dict, which is how a saved pipeline holds them.
 
-    Images are uint8, or floats in 0..1, and keep their dtype. All images of a call share a draw.
+    Images are uint8, or floats in 0..1, and keep their dtype. All images of a call share a draw,
+    and those of a clip or a volume also the stretch.
     """
 
     def __init__(
@@ -55,9 +57,37 @@ class PhysAug(_DrawsSeed, albumentations.ImageOnlyTransform):
         settings: Mapping[str, Any] | None = None,
         **overrides: Any,
     ) -> None:
-        super().__init__(p=probability(p))
+        self._p = Probability(p)
+        super().__init__(p=p)
         overrides = {name: _restored(value) for name, value in (settings or {}).items()} | overrides
-        self._sampler = GuestSampler(preset, overrides)
+        alpha = overrides.pop("alpha", True)
+        self._sampler = GuestSampler(preset, overrides, alpha)
+
+    @property
+    def p(self) -> float:
+        return self._p.get()
+
+    @p.setter
+    def p(self, p: float) -> None:
+        self._p.set(p)
+
+    # Only AlbumentationsX has these two methods of its own.
+    def __getstate__(self) -> dict[str, Any]:
+        inherited: Any = getattr(super(), "__getstate__", self.__dict__.copy)
+        return {**inherited(), "p": self.p, "_p": self._p.for_spawned()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        p = Probability(state.pop("p"))
+        p.follow(state.get("_p"))
+        inherited: Any = getattr(super(), "__setstate__", self.__dict__.update)
+        inherited({**state, "_p": p})
+
+    def should_apply(self, force_apply: bool = False) -> bool:
+        """Albumentations tosses alike in every worker. AlbumentationsX does not, and skips this."""
+        p = self.p
+        if force_apply or p in (0, 1):
+            return p > 0
+        return self._sampler.coin_from(self.py_random.random()) < p
 
     # Albumentations saves the attributes that are named like the arguments.
     @property
@@ -66,11 +96,23 @@ class PhysAug(_DrawsSeed, albumentations.ImageOnlyTransform):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: _stored(value) for name, value in self._sampler.overrides.items()}
+        stored = {name: _stored(value) for name, value in self._sampler.overrides.items()}
+        return stored if self._sampler.alpha else {**stored, "alpha": False}
 
     def apply(self, img: np.ndarray, physaug_seed: int, **params: Any) -> np.ndarray:
         image, rewrap = unwrap(img)
-        return rewrap(_fused.augment(image, self._sampler.expand_one(physaug_seed, image.shape[0])))
+        return rewrap(self._augment(image, physaug_seed))
+
+    def apply_to_images(self, images: np.ndarray, physaug_seed: int, **params: Any) -> np.ndarray:
+        if len(images) == 0:
+            return images
+        frames = np.asarray(images)
+        rows, rewrap = unwrap(frames.reshape(-1, *frames.shape[2:]))  # one above the other
+        clip = self._augment(rows.unflatten(1, frames.shape[:2]).transpose(0, 1), physaug_seed)
+        return rewrap(clip.transpose(0, 1).flatten(1, 2)).reshape(frames.shape)
+
+    def _augment(self, images: Tensor, seed: int) -> Tensor:
+        return _fused.augment(images, self._sampler.expand_one(seed, images.shape[-3]))
 
 
 def _stored(value: Any) -> Any:

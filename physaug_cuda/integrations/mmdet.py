@@ -36,6 +36,7 @@ class PhysAug_L(BaseTransform):
         phases, granularity: The waves' directions are `granularity` evenly spaced angles from
             `phases[0]` to `phases[1]`, in units of −π.
         decay: How far the mask dims the waves away from its centre, 0..1.
+        alpha: Whether the last of two or four channels is alpha, which passes unchanged.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class PhysAug_L(BaseTransform):
         sigma_min: float = 0.0,
         granularity: int = 64,
         decay: float = 0.0,
+        alpha: bool = True,
     ) -> None:
         self._arguments = (kernel_size, sigma, groups, phases, sigma_min, granularity, decay)
         frequencies = np.asarray(groups, np.float32) / CANVAS
@@ -68,7 +70,7 @@ class PhysAug_L(BaseTransform):
             "angle": _grid(-math.pi * phases[0], -math.pi * phases[1], granularity),
             "depth": decay,
         }
-        self._sampler: GuestSampler = GuestSampler("official", settings)
+        self._sampler: GuestSampler = GuestSampler("official", settings, alpha)
 
     @cache_randomness  # lets TransformBroadcaster give the frames of a clip one draw
     def _seed(self) -> int:
@@ -81,7 +83,7 @@ class PhysAug_L(BaseTransform):
         shrunk = image.dtype != np.uint8
         source, _ = unwrap(np.multiply(image, 1 / _SHRINK, dtype=np.float32) if shrunk else image)
 
-        packed = self._sampler.expand_one(self._seed(), source.shape[0])
+        packed = self._sampler.expand_one(self._seed(), len(source))
         *_, frequency, _, _, kernel = packed.records.split(record_sections(*packed[2:]), dim=1)
         frequency.numpy()[:] = self._frequencies[frequency.numpy().astype(np.intp)]
         if shrunk:
@@ -91,17 +93,20 @@ class PhysAug_L(BaseTransform):
         try:
             _fused.run(channels_first(out)[None], [source[None]], packed, [0.0], [1 / 255])
         except ValueError:
-            if not (np.abs(image) < _SHRINK / 2).all():  # the operator would ask for 0..1
+            if not (np.abs(image) < _SHRINK / 4).all():  # the operator would ask for 0..1
                 raise ValueError(
                     "PhysAug_L needs an image on the 0..255 scale, but its values span "
                     f"{image.min()} to {image.max()}"
                 ) from None
             raise
+        if shrunk and packed.channels < len(source):
+            out[..., -1] = image[..., -1]
         results["img"] = out
         return results
 
     def __repr__(self) -> str:
-        return f"{__name__}.{type(self).__name__}{self._arguments}"
+        arguments = self._arguments if self._sampler.alpha else (*self._arguments, False)
+        return f"{__name__}.{type(self).__name__}{arguments}"
 
 
 def _grid(first: float, last: float, count: int) -> Spread:

@@ -120,11 +120,14 @@ def test_the_batch_module_takes_a_ragged_list_in_both_modes(device):
     ("build", "fullgraph"),
     [
         (lambda images: (images, {"boxes": torch.ones(2, 4)}), True),
+        (lambda images: (list(images), [{"masks": images[0]}] * 2), True),
+        (lambda images: ({"mask": images[0], "image": images, "img2": images[:, :1]},) * 2, True),
+        (lambda images: (torch.cat([images, images[:, :1]], dim=1), images[:, :1]), True),
         (list, True),
         # torchvision's own types always break the graph.
         (lambda images: (tv_tensors.Video(images), tv_tensors.Mask(images)), False),
     ],
-    ids=["target", "list", "video"],
+    ids=["target", "detection batch", "named views", "alpha and mask", "list", "video"],
 )
 def test_the_transform_takes_any_sample_of_tensors(build, fullgraph, device):
     aug, sample = PhysAug(), build(make_images((2, 3, 8, 8), device=device))

@@ -15,7 +15,7 @@ class Plain:
     """What the array API standard asks of an array, and no more."""
 
     def __init__(self, array):
-        self._array, self.dtype, self.ndim = array, array.dtype, array.ndim
+        self._array, self.dtype, self.ndim, self.shape = array, array.dtype, array.ndim, array.shape
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
     def __array_namespace__(self):

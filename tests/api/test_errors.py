@@ -39,7 +39,7 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("call", CHECKED_CALLS.values(), ids=CHECKED_CALLS)
-@pytest.mark.parametrize("value", [255.0, 1.51, -0.51, math.nan, math.inf, -math.inf])
+@pytest.mark.parametrize("value", [255.0, 1.51, -0.3, math.nan, math.inf, -math.inf])
 def test_one_float_out_of_range_is_an_error(call, value, device):
     images = make_images((2, 3, 8, 8), device=device)
     images[1, 2, 7, 7] = value
@@ -51,7 +51,7 @@ def test_one_float_out_of_range_is_an_error(call, value, device):
 @pytest.mark.parametrize("call", CHECKED_CALLS.values(), ids=CHECKED_CALLS)
 def test_the_overshoot_of_a_resize_is_allowed(call, device):
     images = make_images((2, 3, 8, 8), device=device)
-    images[0, 0, 0, :2] = torch.tensor([-0.5, 1.5])
+    images[0, 0, 0, :2] = torch.tensor([-0.28, 1.5])
     assert call(images).isfinite().all()
 
 

@@ -1,4 +1,4 @@
-"""What a job of days meets: very many calls, several threads, forks and very large buffers."""
+"""What a job of days meets: very many calls, several threads and very large buffers."""
 
 import subprocess
 import sys
@@ -11,7 +11,6 @@ import torch
 from physaug_cuda import (
     BatchPhysAug,
     PhysAug,
-    _fork,
     _ops,
     atmospheric_blend,
     physaug,
@@ -51,26 +50,6 @@ before = run([(50, 500)] * 123 + [(5 + i % 46, 5 + i * 7 % 496) for i in range(3
 print(run((5 + i % 46, 5 + i // 46 % 496) for i in range(100_000)) - before)
 """
 
-FORKED_AFTER_THREADS = """
-import os, signal, sys, numpy, torch
-
-def child():
-    signal.alarm(60)
-    from physaug_cuda import BatchPhysAug, atmospheric_blend
-    BatchPhysAug()(images)
-    if sys.argv[1] == "before":  # these two have torch do a part of the work
-        BatchPhysAug(kernel_size=45)(images)
-        atmospheric_blend(images, numpy.ones((300, 300)), 1)
-    os._exit(os.waitpid(os.fork() or os._exit(0), 0)[1])  # as a loader in the child would
-
-torch.set_num_threads(2)
-if sys.argv[1] == "before":
-    import physaug_cuda
-images = torch.rand(2, 3, 300, 300) / 2
-status = os.waitpid(os.fork() or child(), 0)[1]
-print(status, (images * 2).max().round().item(), torch.get_num_threads())
-"""
-
 
 def printed_by(script, *arguments):
     command = [sys.executable, "-c", script, *arguments]
@@ -81,13 +60,6 @@ def printed_by(script, *arguments):
 
 def test_memory_stays_flat_over_100_000_calls_on_changing_sizes(device):
     assert int(printed_by(CHANGING_SIZES, device.type)) < 2 << 20  # 21 bytes a call
-
-
-@pytest.mark.parametrize("imported", ["before", "after"])
-def test_a_plain_fork_does_not_wait_for_its_parents_threads(imported):
-    if imported == "before" and not _fork._PAUSE:
-        pytest.skip("this torch's OpenMP cannot end its threads")
-    assert printed_by(FORKED_AFTER_THREADS, imported) == "0 1.0 2"
 
 
 @pytest.mark.cuda
@@ -188,5 +160,5 @@ def test_offsets_past_32_bits(axis, device):
     ):
         assert torch.equal(call(far), call(images))
     packed = params.pack(device)
-    _ops.call("physaug", far, [images], *packed[:2], None, *packed[3:], [], [])
+    _ops.call("physaug", far, [images], *packed[:2], None, *packed[3:], [], [], 1)
     assert torch.equal(far, physaug(images, params))

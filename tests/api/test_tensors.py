@@ -71,7 +71,7 @@ def test_flat_and_tiny_images_stay_in_range(preset, shape, level, device):
 @pytest.mark.parametrize("channels", [1, 2, 4, 7])
 def test_every_channel_is_augmented(channels, device):
     image = make_images((channels, 12, 12), device=device)
-    assert (PhysAug()(image) != image).flatten(1).any(dim=1).all()
+    assert (PhysAug(alpha=False)(image) != image).flatten(1).any(dim=1).all()
 
 
 @pytest.mark.parametrize("shape", [(0, 3, 8, 8), (2, 0, 3, 8, 8), (0, 2, 3, 8, 8)])

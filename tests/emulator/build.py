@@ -25,7 +25,8 @@ def _sanitized(check):
 def build_cpu_server():
     """The CPU loops at every level. Unoptimised, they compile in under half the time."""
     flags, ninja = [*_sanitized("memory"), "-O0", "-DSERVE_CPU"], Ninja(BUILDS / "cpu-memory")
-    objects = [ninja.compile(flags, source) for source in [*COMMON, SOURCES / "cpu/kernels.cpp"]]
+    sources = [*COMMON, SOURCES / "cpu/kernels.cpp", SOURCES / "cpu/threads.cpp"]
+    objects = [ninja.compile(flags, source) for source in sources]
     for level in build_info()["cpu_levels"]:
         command = [*flags, *X86_LEVELS.get(level, []), f"-DPHYSAUG_LEVEL={level}"]
         objects.append(ninja.compile(command, SOURCES / "cpu/loops.cpp", level))

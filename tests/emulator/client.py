@@ -27,7 +27,7 @@ class Emulator:
     def call(self, name, out, *arguments):
         schema = getattr(torch.ops.physaug_cuda, name).default._schema.arguments
         # Whatever a kernel fails to write must not happen to look right.
-        _bytes_of(out).fill_(0xA5)
+        out.detach().unsqueeze(-1).view(torch.uint8).fill_(0xA5)
         pairs = zip(schema, (out, *arguments), strict=True)
         result = self._exchange(name, b"".join(_encode(str(a.type), value) for a, value in pairs))
         if result:

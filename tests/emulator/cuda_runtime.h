@@ -76,7 +76,7 @@ struct cudaLaunchConfig_t {
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
-  static_assert((sizeof(Parameters) + ...) <= 32764, "CUDA's limit on a kernel's arguments");
+  static_assert((sizeof(Parameters) + ...) <= 4096, "the limit of drivers before r530");
   emulator::run_grid(config->gridDim, config->blockDim, [&] { kernel(arguments...); });
   return cudaSuccess;
 }

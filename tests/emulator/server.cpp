@@ -9,7 +9,6 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
-#include <thread>
 
 #include "bindings/operators.h"
 
@@ -36,13 +35,7 @@ Memory allocate_memory(int64_t bytes) {
 
 #ifdef SERVE_CPU
 struct Session {
-  cpu::Threads threads() const {
-    return {3, [](int workers, void (*work)(void*), void* context) {
-              std::vector<std::thread> started;
-              for (int i = 0; i < workers; ++i) started.emplace_back(work, context);
-              for (std::thread& thread : started) thread.join();
-            }};
-  }
+  cpu::Threads threads() const { return {3}; }
 };
 
 using Backend = CpuBackend<Session>;

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from torch.utils.data import DataLoader
+from torchvision.tv_tensors import Video
 
 import physaug_cuda
 from physaug_cuda import Airlight, Exponential, Grid, LogUniform, Uniform
@@ -75,6 +76,60 @@ def test_boxes_and_masks_pass_through_and_all_images_share_a_draw():
 def test_the_frames_of_a_clip_share_a_draw():
     frames = seeded(PhysAug(p=1))(images=np.stack([picture()] * 2))["images"]
     np.testing.assert_array_equal(frames, [apply(seeded(PhysAug(p=1)), picture())] * 2)
+
+
+@pytest.mark.parametrize("shape", [(24, 40, 3), (24, 40), (24, 40, 4)])
+def test_a_clip_is_augmented_as_a_video_is(shape):
+    clip = np.stack([picture(*shape), picture(*shape) // 4])
+    video = Video(torch.from_numpy(clip.reshape(2, 24, 40, -1)).movedim(-1, 1))
+    params = physaug_cuda.PhysAug().sample(1, video.shape[1])
+    expected = physaug_cuda.physaug(video, params).movedim(1, -1).reshape(clip.shape)
+    np.testing.assert_array_equal(PhysAug().apply_to_images(clip, int(params.seed)), expected)
+    for target in ("images", "volume"):
+        bright, dark = seeded(PhysAug(p=1))(**{target: clip})[target].reshape(2, 24, 40, -1)
+        assert dark[..., 0].max() < bright[..., 0].max() / 2
+
+
+def test_alpha_passes_unless_it_is_declared_a_band():
+    image, bands = picture(24, 40, 4), through_file("json", seeded(PhysAug(p=1, alpha=False)))
+    np.testing.assert_array_equal(apply(seeded(PhysAug(p=1)), image)[..., 3], image[..., 3])
+    assert (apply(bands, image)[..., 3] != image[..., 3]).mean() > 0.9
+
+
+def coins(pipeline, image):
+    return np.array([(apply(pipeline, image) != image).any() for _ in range(64)])
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_the_coin_differs_between_workers_and_epochs(seed):
+    loader = DataLoader(Outputs(partial(coins, seeded(PhysAug(), seed))), num_workers=2)
+    tosses = np.array([list(bytes.fromhex(item)) for item in two_epochs(loader)])
+    assert 0.4 < tosses.mean() < 0.6
+    agreement = (tosses[:, None] == tosses).mean(axis=2)
+    assert agreement[~np.eye(8, dtype=bool)].max() < 0.8
+
+
+def test_in_the_main_process_the_coin_is_the_one_that_any_transform_gets():
+    image = picture(4, 4, 3)
+    for seed in range(20):
+        ours, theirs = (apply(seeded(x, seed), image) for x in (PhysAug(), A.InvertImg(p=0.5)))
+        assert (ours != image).any() == (theirs != image).any()
+
+
+def test_one_of_weighs_by_p_and_forces_its_choice():
+    pipeline = seeded(A.OneOf([PhysAug(p=0.03), A.NoOp(p=0.01)], p=1))
+    assert 36 < coins(pipeline, picture(4, 4, 3)).sum() < 60
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_new_p_reaches_persistent_workers_and_no_copy(method):
+    aug = PhysAug(p=0)
+    twin, options = copy.copy(aug), {"multiprocessing_context": method, "persistent_workers": True}
+    loader = DataLoader(Outputs(partial(apply, seeded(aug))), num_workers=1, **options)
+    assert len(set(two_epochs(loader))) == 1
+    aug.p = 1
+    assert len(set(two_epochs(loader))) == 8
+    assert twin.p == 0
 
 
 def test_p_is_tossed_once():
@@ -160,5 +215,5 @@ def test_a_bad_argument_is_named(arguments, message):
 
 
 def test_it_refuses_to_come_after_normalize():
-    with pytest.raises(ValueError, match=r"outside -0\.5\.\.1\.5"):
+    with pytest.raises(ValueError, match=r"must lie in 0\.\.1"):
         apply(A.Compose([A.Normalize(), PhysAug(p=1)]), picture())

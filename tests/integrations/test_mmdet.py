@@ -244,3 +244,10 @@ def test_frames_can_share_a_draw(share):
     )
     frames = [frame for _ in range(2) for frame in apply(clip, [picture(), picture()])]
     assert len({frame.tobytes() for frame in frames}) == (2 if share else 4)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_alpha_passes_unless_it_is_declared_a_band(dtype):
+    image = picture(24, 40, 4).astype(dtype)
+    np.testing.assert_array_equal(apply(PhysAug_L(**DWD), image)[..., 3], image[..., 3])
+    assert (apply(PhysAug_L(**DWD, alpha=False), image)[..., 3] != image[..., 3]).mean() > 0.9

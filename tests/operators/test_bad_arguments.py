@@ -15,7 +15,7 @@ def good_calls(device):
 
     seeds, recipe = torch.arange(2, device=device), PRESETS["paper"].recipe(1)
     records, images = floats(2, 27), floats(2, 3, 6, 20)
-    fused = [records, seeds, floats(2, 3, 6, 20), 1, 3, [0.5] * 3, [0.25] * 3]
+    fused = [records, seeds, floats(2, 3, 6, 20), 1, 3, [0.5] * 3, [0.25] * 3, 1]
     waves = [floats(2, 1, 3), floats(2, 1, 3), floats(2, 1, 3), floats(2, 2), floats(2), seeds]
     return [
         ("draw", [floats(2, 27), seeds, recipe, 3, 1, 3]),

@@ -42,9 +42,8 @@ raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/operators",
 
 
 def test_a_misspelt_level_is_refused():
-    assert (
-        "must be baseline, avx2 or avx512" in python_at("avx", "-c", "import physaug_cuda").stderr
-    )
+    finished = python_at("avx", "-c", "from physaug_cuda import physaug")
+    assert "must be baseline, avx2 or avx512" in finished.stderr
 
 
 def every_operator(images):
@@ -85,12 +84,12 @@ def test_the_numpy_module_gives_the_same_bits(dtype, monkeypatch):
 @pytest.mark.parametrize("p", [0, 1])
 @pytest.mark.parametrize("kernel_size", [3, 5, 11])
 @pytest.mark.parametrize("dtype", DTYPES[2:], ids=str)
-@pytest.mark.parametrize("bad", [float("nan"), -float("inf"), 1.51, -0.51])
+@pytest.mark.parametrize("bad", [float("nan"), -float("inf"), 1.51, -0.3])
 def test_one_bad_sample_anywhere_is_refused(bad, dtype, kernel_size, p):
     aug = PhysAug(kernel_size=kernel_size, p=p)
     for place in [(0, 0, 0), (2, 66, 34), (1, 30, 17)]:
         images = make_images((3, 67, 35), dtype)
-        images[0, 1, 1], images[0, 2, 2] = 1.5, -0.5
+        images[0, 1, 1], images[0, 2, 2] = 1.5, -0.28
         aug(images)
         images[place] = bad
         with pytest.raises(ValueError, match=r"must lie in 0\.\.1"):

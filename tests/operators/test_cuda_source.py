@@ -19,7 +19,7 @@ def test_launches_do_not_grow_with_the_batch(emulate, ragged, launches):
 
 
 def test_a_list_longer_than_one_parcel(emulate):
-    images = make_images((805, 1, 2, 3), torch.uint8)
+    images = make_images((205, 1, 2, 3), torch.uint8)
     emulate()
     assert torch.equal(BatchPhysAug(mean=0, std=1).eval()(list(images)), images * (1 / 255))
 

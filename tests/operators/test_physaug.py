@@ -14,7 +14,7 @@ LOUD = {"strength": (1.0, 3.0), "depth": (0.3, 1.0), "airlight": (-0.1, 0.2), "m
 
 
 def compare(images, preset="official", tolerance=1e-4, **settings):
-    params = PhysAug(preset, **settings).sample(*images.shape[:2], images.device)
+    params = PhysAug(preset, alpha=False, **settings).sample(*images.shape[:2], images.device)
     before = images.cpu().clone()
     result = physaug(images, params, "native")
     assert_matches(result, reference.physaug(before, params), tolerance)

@@ -25,6 +25,7 @@ st = hypothesis.strategies
 SETTINGS = {
     "p": st.sampled_from([1, 0.5]),
     "kernel_size": st.sampled_from([3, 1, 5, 7, 9, 13]),
+    "alpha": st.booleans(),
     "stretch": st.booleans(),
     "noise": st.booleans(),
     "particles": st.integers(0, 3),
@@ -149,7 +150,7 @@ def test_the_blend(device, source):
 def test_the_waves(device, source):
     count, channels, *size = draw_shape(source.draw)
     settings = source.draw(st.fixed_dictionaries({}, optional=SETTINGS))
-    params = PhysAug(**settings).sample(count, channels, device)
+    params = PhysAug(**settings | {"alpha": False}).sample(count, channels, device)
     names = source.draw(st.sampled_from([(), ("seed",), ("center", "depth", "seed")]))
     waves, options = (params.frequency, params.angle, params.strength, size), params.as_dict()
     options = {name: options[name] for name in names}

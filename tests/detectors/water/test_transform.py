@@ -49,6 +49,27 @@ def test_a_pil_image_gets_the_tensors_pixels():
     assert torch.equal(v2.functional.pil_to_tensor(result), seeded(WaterTransfer(8), image))
 
 
+def test_an_rgba_array_gets_the_tensors_pixels_and_keeps_its_alpha():
+    image = make_images((4, 20, 30), torch.uint8)
+    result = torch.from_numpy(seeded(WaterTransfer(8), image.permute(1, 2, 0).numpy()))
+    assert torch.equal(result[..., :3].permute(2, 0, 1), seeded(WaterTransfer(8), image[:3]))
+    assert torch.equal(result[..., 3], image[3])
+
+
+def test_it_finds_the_image_as_physaug_does():
+    image, mask = make_images((3, 20, 30)), Image.new("RGB", (30, 20))
+    result = seeded(WaterTransfer(2), {"mask": mask, "image": image})
+    assert result["mask"] is mask
+    assert torch.equal(result["image"], seeded(WaterTransfer(2), image))
+
+
+def test_a_stereo_pair_shares_a_draw_and_a_detection_batch_does_not():
+    view = tv_tensors.Image(make_images((3, 20, 30)))
+    assert torch.equal(*WaterTransfer(1)(view, view))
+    images, _ = WaterTransfer(1)([view.data] * 2, [{}, {}])
+    assert len(torch.stack([view, *images]).unique(dim=0)) == 3
+
+
 def test_each_image_has_its_own_draw_and_the_frames_of_a_clip_share_one():
     images = torch.rand(3, 8, 8).expand(2, 2, 3, 8, 8)
     assert len(WaterTransfer(1)(images).flatten(0, 1).unique(dim=0)) == 4
@@ -81,12 +102,13 @@ def test_workers_and_epochs_draw_anew():
 @pytest.mark.parametrize(
     ("image", "message"),
     [
-        (torch.rand(8, 8, 3), r"\[..., 3, H, W\]"),
+        (torch.rand(8, 8, 3), "movedim"),
         (torch.rand(1, 8, 8), "RGB"),
-        (Image.new("L", (8, 8)), "mode L"),
+        (Image.new("L", (8, 8)), "RGB"),
         (torch.full((3, 8, 8), 200.0), "0..1"),
-        (torch.ones(3, 8, 8, dtype=torch.int64), "uint8 or floats"),
-        (torch.rand(8, 8, 3).numpy(), "ToImage"),
+        (torch.full((3, 8, 8), -0.4), "0..1"),
+        (torch.ones(3, 8, 8, dtype=torch.uint16), "uint8 or floats"),
+        ((torch.rand(3, 8, 8), torch.rand(3, 8, 8)), "tv_tensors.Mask"),
     ],
 )
 def test_what_is_no_rgb_image_is_refused(image, message):
