@@ -6,7 +6,7 @@
 
 namespace physaug {
 
-// Strides count samples and may be zero.
+// Strides count elements and may be zero.
 struct Image {
   void* data;
   int64_t channel_stride, row_stride, column_stride;
@@ -18,7 +18,7 @@ struct Image {
   PHYSAUG_INLINE bool interleaves(int channels) const {
     return channel_stride == 1 && column_stride == channels;
   }
-  // Whether a line of `interleave` channels is one run of samples.
+  // Whether a line of `interleave` channels is one run of elements.
   PHYSAUG_INLINE bool is_dense(int interleave) const {
     return interleave == 1 ? column_stride == 1 : interleaves(interleave);
   }
@@ -38,7 +38,7 @@ struct Batch {
     image.data = static_cast<char*>(first.data) + index * image_bytes;
     return image;
   }
-  PHYSAUG_INLINE int64_t samples() const { return count * channels * first.height * first.width; }
+  PHYSAUG_INLINE int64_t elements() const { return count * channels * first.height * first.width; }
 };
 
 struct DrawJob {

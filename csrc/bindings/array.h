@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "math/pixel.h"
+#include "math/element.h"
 
 namespace physaug {
 

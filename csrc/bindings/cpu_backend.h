@@ -15,7 +15,7 @@ inline void advise_huge_pages([[maybe_unused]] const Batch& out) {
   constexpr uintptr_t kHugePage = 2 << 20;
   const uintptr_t start = reinterpret_cast<uintptr_t>(out.first.data);
   const uintptr_t first = round_up(start, kHugePage);
-  const uintptr_t last = (start + out.samples() * size_of(out.dtype)) / kHugePage * kHugePage;
+  const uintptr_t last = (start + out.elements() * size_of(out.dtype)) / kHugePage * kHugePage;
   if (last >= first + 2 * kHugePage) {
     madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
   }

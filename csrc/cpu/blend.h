@@ -4,35 +4,35 @@
 
 #include <initializer_list>
 
-#include "cpu/sheet.h"
+#include "cpu/plane.h"
 #include "cpu/threads.h"
 
 namespace physaug::cpu {
 namespace {
 
-constexpr int kSegmentSamples = 1536;
+constexpr int kSegmentElements = 1536;
 constexpr int kSegmentsPerTask = 128;
 
 template <class Real>
 class Operand {
  public:
   Operand(const Batch& batch, int64_t index, int channel, int interleave, Real* line)
-      : sheet(batch, index, channel, interleave), line_(line) {}
+      : plane(batch, index, channel, interleave), line_(line) {}
 
   // The result is readable up to a whole number of vectors.
   const Real* operator()(int y, int x, int pixels) {
-    const Real* direct = sheet.direct(y, x);
+    const Real* direct = plane.direct(y, x);
     if (direct && pixels % kLanes == 0) return direct;
-    const char* address = sheet.address(y, x);
+    const char* address = plane.address(y, x);
     if (address != held_ || pixels > held_pixels_) {
-      sheet.read(y, x, pixels, line_);
+      plane.read(y, x, pixels, line_);
       held_ = address;
       held_pixels_ = pixels;
     }
     return line_;
   }
 
-  const Sheet<Real> sheet;
+  const Plane<Real> plane;
 
  private:
   Real* line_;
@@ -49,17 +49,17 @@ struct Light {
   PHYSAUG_INLINE Vector<Real> operator()(int64_t i) const { return load(line + (i & mask)); }
 };
 
-// `Sample` is the images' type. In memory they have type T, and the transmission has type Map.
-template <class Sample, class T, class Map, class Real>
-void blend_run(const T* samples, const Map* transmission, Light<Real> airlight, T* to, int count) {
+// `Element` is the images' type. In memory they have type T, and the transmission has type Map.
+template <class Element, class T, class Map, class Real>
+void blend_run(const T* elements, const Map* transmission, Light<Real> airlight, T* to, int count) {
 #pragma GCC unroll 2
   for (int64_t i = 0; i < count; i += kLanesOf<Real>) {
-    const Vector<Real> sample = load_as<Real>(samples + i), t = load_as<Real>(transmission + i);
-    if constexpr (std::is_integral_v<Sample>) {
-      const Floats top = splat<float>(static_cast<Sample>(-1));
-      store_as<Real>(to + i, scatter_levels(sample, t, airlight(i), top));
+    const Vector<Real> element = load_as<Real>(elements + i), t = load_as<Real>(transmission + i);
+    if constexpr (std::is_integral_v<Element>) {
+      const Floats top = splat<float>(static_cast<Element>(-1));
+      store_as<Real>(to + i, scatter_levels(element, t, airlight(i), top));
     } else {
-      store_as<Real>(to + i, scatter(sample, t, airlight(i)));
+      store_as<Real>(to + i, scatter(element, t, airlight(i)));
     }
   }
 }
@@ -70,7 +70,7 @@ struct Segments {
   int64_t count;
 
   Segments(const Image& out, int interleave)
-      : pixels(lesser(kSegmentSamples / interleave, out.width)),
+      : pixels(lesser(kSegmentElements / interleave, out.width)),
         per_row(divide_up(out.width, pixels)),
         count(int64_t{per_row} * out.height) {}
 };
@@ -88,22 +88,22 @@ void blend_segments(const BlendJob& job, const Segments& segments, int64_t index
     Operand<Real> source(job.source, index, channel, interleave, &lines[0]);
     Operand<Real> map(job.transmission, index, channel, interleave, &lines[pitch]);
     Operand<Real> airlight(job.airlight, index, channel, interleave, &lines[2 * pitch]);
-    const Sheet<Real> out(job.out, index, channel, interleave);
+    const Plane<Real> out(job.out, index, channel, interleave);
     int y = first / segments.per_row, x = first % segments.per_row * segments.pixels;
     for (int left = lesser<int64_t>(kSegmentsPerTask, segments.count - first); left > 0; --left) {
       const int pixels = lesser(segments.pixels, width - x), count = pixels * interleave;
       const Light<Real> light{airlight(y, x, flat ? lesser(pixels, kLanes) : pixels),
                               flat ? 0 : -1};
-      const auto at = [&](const Sheet<Real>& sheet) {
-        return reinterpret_cast<T*>(sheet.address(y, x));
+      const auto at = [&](const Plane<Real>& plane) {
+        return reinterpret_cast<T*>(plane.address(y, x));
       };
-      if (!source.sheet.is_dense() || !out.is_dense() || pixels % kLanes) {
+      if (!source.plane.is_dense() || !out.is_dense() || pixels % kLanes) {
         blend_run<T>(source(y, x, pixels), map(y, x, pixels), light, &lines[3 * pitch], count);
         out.write(y, x, pixels, &lines[3 * pitch]);
-      } else if (map.sheet.is_dense() && map.sheet.dtype() == out.dtype()) {
-        blend_run<T>(at(source.sheet), at(map.sheet), light, at(out), count);
+      } else if (map.plane.is_dense() && map.plane.dtype() == out.dtype()) {
+        blend_run<T>(at(source.plane), at(map.plane), light, at(out), count);
       } else {
-        blend_run<T>(at(source.sheet), map(y, x, pixels), light, at(out), count);
+        blend_run<T>(at(source.plane), map(y, x, pixels), light, at(out), count);
       }
       if ((x += pixels) == width) x = 0, ++y;
     }
@@ -126,10 +126,10 @@ void blend(const BlendJob& given, Threads threads) {
   const BlendJob job = with_rows_joined(given);
   const Segments segments(job.out.first, interleave_of(job.out));
   const int64_t tasks = divide_up(segments.count, kSegmentsPerTask);
-  with_sample_type(job.out.dtype, [&](auto sample) {
-    threads.worth(job.out.samples() / 2).for_each(job.out.count * tasks, [&](int64_t task) {
-      blend_segments<decltype(sample)>(job, segments, task / tasks,
-                                       task % tasks * kSegmentsPerTask);
+  with_element_type(job.out.dtype, [&](auto element) {
+    threads.worth(job.out.elements() / 2).for_each(job.out.count * tasks, [&](int64_t task) {
+      blend_segments<decltype(element)>(job, segments, task / tasks,
+                                        task % tasks * kSegmentsPerTask);
     });
   });
 }

@@ -1,6 +1,6 @@
 // The 3×3 filter of uint8 images in integers. x86 multiplies and adds a pair of 16-bit values in
-// each 32-bit lane, so with two rows to a lane a sample takes six instructions instead of nine, and
-// half the conversions and loads.
+// each 32-bit lane, so with two rows to a lane an element takes six instructions instead of nine,
+// and half the conversions and loads.
 #pragma once
 
 #include "cpu/tiles.h"
@@ -40,10 +40,10 @@ struct ByteTaps {
 // next row in their high halves. Like Window, it slides down a tile and is padded with zeros.
 class PairWindow {
  public:
-  PairWindow(const Sheet<float>& sheet, const Tiling& tiling)
-      : sheet_(sheet),
-        margin_(kLanes * sheet.interleave()),
-        pitch_(tiling.line_samples() + 2 * margin_),
+  PairWindow(const Plane<float>& plane, const Tiling& tiling)
+      : plane_(plane),
+        margin_(kLanes * plane.interleave()),
+        pitch_(tiling.line_elements() + 2 * margin_),
         memory_(3 * pitch_),
         gathered_(2 * pitch_) {
     for (int i = 0; i < 3; ++i) lines_[i] = &memory_[i * pitch_ + margin_];
@@ -53,9 +53,9 @@ class PairWindow {
     int32_t* const last = lines_[2];
     lines_[2] = lines_[0];
     lines_[0] = last;
-    const Span span = span_with_halo(block, kLanes, sheet_.width());
-    const int before = (block.x - span.x) * sheet_.interleave();
-    const int count = span.pixels * sheet_.interleave();
+    const Span span = span_with_halo(block, kLanes, plane_.width());
+    const int before = (block.x - span.x) * plane_.interleave();
+    const int count = span.pixels * plane_.interleave();
     if (block.starts_tile) {
       for (int32_t* line : lines_) {
         memset(line - margin_, 0, (margin_ - before) * sizeof(int32_t));
@@ -70,12 +70,12 @@ class PairWindow {
   }
 
   const int32_t* line(int i) const { return lines_[i]; }
-  int tap_stride() const { return sheet_.interleave(); }
+  int tap_stride() const { return plane_.interleave(); }
   Prefetcher<true> next_lines(const Block& block) const {
-    return {sheet_, block.y + 1 + kBlockRows, block.x};
+    return {plane_, block.y + 1 + kBlockRows, block.x};
   }
 
-  auto samples() const {
+  auto elements() const {
     return [first = lines_[0], middle = lines_[1], last = lines_[2]](int row, int64_t i) {
       const Ints pairs = load((row == 0 ? first : row == 3 ? last : middle) + i);
       return Lanes<Floats>::to_float(row % 2 ? pairs & 0xffff : pairs >> 16);
@@ -84,7 +84,7 @@ class PairWindow {
 
  private:
   const uint8_t* bytes(int y, Span span, uint8_t* scratch) const {
-    if (y >= 0 && y < sheet_.height()) return sheet_.bytes(y, span.x, span.pixels, scratch);
+    if (y >= 0 && y < plane_.height()) return plane_.bytes(y, span.x, span.pixels, scratch);
     return static_cast<uint8_t*>(memset(scratch, 0, pitch_));
   }
 
@@ -117,7 +117,7 @@ class PairWindow {
     }
   }
 
-  const Sheet<float>& sheet_;
+  const Plane<float>& plane_;
   int margin_, pitch_;
   Buffer<int32_t> memory_;
   Buffer<uint8_t> gathered_;
@@ -149,15 +149,15 @@ class ByteFilter {
     for (int line = 0; line < 3; ++line) {
       PHYSAUG_UNROLL
       for (int x = 0; x < 3; ++x) {
-        Ints samples = load(lines_[line] + i + (x - 1) * stride_);
-        keep_in_register(samples);
+        Ints elements = load(lines_[line] + i + (x - 1) * stride_);
+        keep_in_register(elements);
         PHYSAUG_UNROLL
         for (int r = 0; r < kBlockRows; ++r) {
           const int top = 2 * line - r;  // the row of taps that the lanes' low halves meet
           if (top < -1 || top > 2) continue;
           const Words taps = pairs_[top + 1][x];
           const bool first = top < 1 && x == 0;
-          sums.at[r] = first ? dot(samples, taps) : add_dot(sums.at[r], samples, taps);
+          sums.at[r] = first ? dot(elements, taps) : add_dot(sums.at[r], elements, taps);
         }
       }
     }

@@ -7,7 +7,7 @@
 namespace physaug::cpu {
 namespace {
 
-constexpr int kLineSamples = 1536;
+constexpr int kLineElements = 1536;
 
 template <class In, class Out, class Real>
 void rescale_run(const In* from, const Real* scales, const Real* shifts, Out* to, int count) {
@@ -19,19 +19,19 @@ void rescale_run(const In* from, const Real* scales, const Real* shifts, Out* to
       [=](int i) { to[i] = from_real<Out>(to_real(from[i]) * scales[i] + shifts[i]); });
 }
 
-// Rescales one sheet into the output. Returns false if it holds a value out of range.
+// Rescales one plane into the output. Returns false if it holds a value out of range.
 template <class Out>
-bool convert_sheet(const PhysAugJob& job, int64_t index, int first_channel, Threads threads) {
+bool convert_plane(const PhysAugJob& job, int64_t index, int first_channel, Threads threads) {
   using Real = RealFor<Out>;
   const int interleave = interleave_of(job.out);
-  const Sheet<Real> source(job.source, index, first_channel, interleave);
-  const Sheet<Real> out(job.out, index, first_channel, interleave);
-  const int most_pixels = lesser(source.width(), kLineSamples / interleave);
-  const int most_samples = most_pixels * interleave;
-  const Buffer<Real> scales(most_samples), shifts(most_samples);
+  const Plane<Real> source(job.source, index, first_channel, interleave);
+  const Plane<Real> out(job.out, index, first_channel, interleave);
+  const int most_pixels = lesser(source.width(), kLineElements / interleave);
+  const int most_elements = most_pixels * interleave;
+  const Buffer<Real> scales(most_elements), shifts(most_elements);
   for (int c = 0; c < interleave; ++c) {
     const Affine conversion = job.conversion(first_channel + c);
-    for (int i = c; i < most_samples; i += interleave) {
+    for (int i = c; i < most_elements; i += interleave) {
       scales[i] = conversion.scale;
       shifts[i] = conversion.shift;
     }
@@ -39,8 +39,8 @@ bool convert_sheet(const PhysAugJob& job, int64_t index, int first_channel, Thre
 
   bool in_range = true;
   threads.for_each(divide_up(source.height(), kBandRows), [&](int64_t band) {
-    const Buffer<uint8_t> gathered(most_samples);
-    const Buffer<Real> widened(most_samples), staged(out.is_dense() ? 0 : most_samples);
+    const Buffer<uint8_t> gathered(most_elements);
+    const Buffer<Real> widened(most_elements), staged(out.is_dense() ? 0 : most_elements);
     uint32_t farthest = 0;
     for (int y = band * kBandRows; y < lesser<int>((band + 1) * kBandRows, source.height()); ++y) {
       for (int x = 0; x < source.width(); x += most_pixels) {
@@ -68,9 +68,9 @@ bool convert_sheet(const PhysAugJob& job, int64_t index, int first_channel, Thre
   return in_range;
 }
 
-inline void pad_sheet(const Sheet<float>& out, int height, int width) {
-  static constexpr float kZeros[kLineSamples] = {};
-  const int tile_pixels = kLineSamples / out.interleave();
+inline void pad_plane(const Plane<float>& out, int height, int width) {
+  static constexpr float kZeros[kLineElements] = {};
+  const int tile_pixels = kLineElements / out.interleave();
   for (int y = width < out.width() ? 0 : height; y < out.height(); ++y) {
     for (int x = y < height ? width : 0; x < out.width(); x += tile_pixels) {
       out.write(y, x, lesser(tile_pixels, out.width() - x), kZeros);

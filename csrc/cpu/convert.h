@@ -1,13 +1,13 @@
-// Converts samples to and from the type in which the loops compute: a vector, or a contiguous run.
+// Converts elements to and from the type in which the loops compute: a vector, or a contiguous run.
 #pragma once
 
 #include "cpu/simd.h"
-#include "math/pixel.h"
+#include "math/element.h"
 
 namespace physaug::cpu {
 namespace {
 
-// Each integer sample in a lane of its own.
+// Each integer element in a lane of its own.
 template <class T>
 PHYSAUG_INLINE Ints load_ints(const T* from) {
 #if defined(__AVX512F__)
@@ -98,7 +98,7 @@ PHYSAUG_INLINE void store_as(T* to, Vector<Real> values) {
   }
 }
 
-// Calls `run(i)` for runs of `Length` samples. The last one overlaps, so that only a line that is
+// Calls `run(i)` for runs of `Length` elements. The last one overlaps, so that only a line that is
 // shorter than a run needs `single(i)`.
 template <int Length, class Run, class Single>
 PHYSAUG_INLINE void in_runs(int count, Run run, Single single) {

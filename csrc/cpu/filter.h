@@ -61,7 +61,7 @@ class GeneralFilter {
   void sum(const Window<Real>& window, const Block& block, Store store_rows) const {
     constexpr int kStep = kLanesOf<Real>;
     const int size = KnownSize ? KnownSize : size_, stride = window.tap_stride();
-    for (int i = 0; i < block.samples; i += kFilterVectors * kStep) {
+    for (int i = 0; i < block.elements; i += kFilterVectors * kStep) {
       Vector<Real> sums[kBlockRows][kFilterVectors] = {};
       const Real* const* lines = window.lines();
       const Real* weights = weights_.get();
@@ -69,17 +69,17 @@ class GeneralFilter {
       for (int column = 0; column < size; ++column, at += stride, weights += size) {
         // Adds one line of the window to the block's rows `first` to `last`.
         const auto add = [&](int64_t line, auto first, auto last) PHYSAUG_INLINE_LAMBDA {
-          Vector<Real> samples[kFilterVectors];
+          Vector<Real> elements[kFilterVectors];
           PHYSAUG_UNROLL
           for (int v = 0; v < kFilterVectors; ++v) {
-            samples[v] = load(lines[line] + at + v * kStep);
-            keep_in_register(samples[v]);
+            elements[v] = load(lines[line] + at + v * kStep);
+            keep_in_register(elements[v]);
           }
           PHYSAUG_UNROLL
           for (int r = decltype(first)::value; r <= decltype(last)::value; ++r) {
             const Real weight = weights[line - r];
             PHYSAUG_UNROLL
-            for (int v = 0; v < kFilterVectors; ++v) sums[r][v] += weight * samples[v];
+            for (int v = 0; v < kFilterVectors; ++v) sums[r][v] += weight * elements[v];
           }
         };
         add(0, Row<0>{}, Row<0>{});
@@ -113,8 +113,8 @@ void filter_image(const FilterJob& job, int64_t index, Threads threads) {
   const GeneralFilter<Real> general(kernel, size, scale);
   const Taps<Vector<Real>> taps = load_taps<Vector<Real>>(kernel, size, scale);
   for (int channel = 0; channel < job.out.channels; channel += interleave) {
-    const Sheet<Real> source(job.source, index, channel, interleave);
-    const Sheet<Real> out(job.out, index, channel, interleave);
+    const Plane<Real> source(job.source, index, channel, interleave);
+    const Plane<Real> out(job.out, index, channel, interleave);
     const Tiling tiling(source);
     threads.for_each(tiling.bands(), [&](int64_t band) {
       Window<Real> window(source, tiling, greater(size / 2, 1));
@@ -129,7 +129,7 @@ void filter_image(const FilterJob& job, int64_t index, Threads threads) {
           };
           if (size > 3) return general(window, block, emit);
           const Filter3<Real> small(window, taps);
-          for (int64_t i = 0, count = block.samples; i < count; i += kLanesOf<Real>)
+          for (int64_t i = 0, count = block.elements; i < count; i += kLanesOf<Real>)
             emit(i, small(i));
         });
       });
@@ -138,7 +138,7 @@ void filter_image(const FilterJob& job, int64_t index, Threads threads) {
 }
 
 void filter(const FilterJob& job, Threads threads) {
-  const int64_t work = job.out.samples() * job.kernel_size / 3;
+  const int64_t work = job.out.elements() * job.kernel_size / 3;
   threads.for_each_image(job.out.count, work, [&](int64_t index, Threads inner) {
     job.out.dtype == Dtype::kDouble ? filter_image<double>(job, index, inner)
                                     : filter_image<float>(job, index, inner);

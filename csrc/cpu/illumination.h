@@ -7,13 +7,13 @@
 namespace physaug::cpu {
 namespace {
 
-// One sheet of a PhysAug job.
-struct FusedSheet {
+// One plane of a PhysAug job.
+struct FusedPlane {
   const PhysAugJob& job;
   int64_t index;
   int first_channel;
   const Phases& phases;
-  Sheet<float> source{job.source, index, first_channel, phases.count};
+  Plane<float> source{job.source, index, first_channel, phases.count};
   Tiling tiling{source};
 
   const float* record() const { return job.record(index); }
@@ -29,11 +29,11 @@ struct SmallKernelSource {
   bool resolves(float) const { return true; }
 
   template <class Visit>
-  PHYSAUG_INLINE void for_each_block(const FusedSheet& sheet, int64_t band, Visit visit) const {
-    Window<float> window(sheet.source, sheet.tiling, 1);
-    const Taps<Floats> taps = load_taps<Floats>(sheet.kernel(), sheet.job.layout.kernel_size,
-                                                unit_scale(sheet.source.dtype()));
-    sheet.tiling.for_each_block(band, [&](const Block& block) {
+  PHYSAUG_INLINE void for_each_block(const FusedPlane& plane, int64_t band, Visit visit) const {
+    Window<float> window(plane.source, plane.tiling, 1);
+    const Taps<Floats> taps = load_taps<Floats>(plane.kernel(), plane.job.layout.kernel_size,
+                                                unit_scale(plane.source.dtype()));
+    plane.tiling.for_each_block(band, [&](const Block& block) {
       window.move_to(block);
       visit(block, window, Filter3<float>(window, taps));
     });
@@ -48,19 +48,19 @@ struct LargeKernelSource {
   bool resolves(float) const { return true; }
 
   template <class Visit>
-  PHYSAUG_INLINE void for_each_block(const FusedSheet& sheet, int64_t band, Visit visit) const {
-    const PhysAugJob& job = sheet.job;
+  PHYSAUG_INLINE void for_each_block(const FusedPlane& plane, int64_t band, Visit visit) const {
+    const PhysAugJob& job = plane.job;
     const bool given = job.filtered.count > 0;
     const int size = given ? 0 : job.layout.kernel_size;
-    Window<float> window(sheet.source, sheet.tiling, size / 2);
-    const BlockBuffer<float> g(sheet.tiling);
-    const GeneralFilter<float> filter(sheet.kernel(), size, unit_scale(job.source.dtype));
-    const Sheet<float> filtered(given ? job.filtered : job.source, sheet.index, sheet.first_channel,
-                                sheet.phases.count);
+    Window<float> window(plane.source, plane.tiling, size / 2);
+    const BlockBuffer<float> g(plane.tiling);
+    const GeneralFilter<float> filter(plane.kernel(), size, unit_scale(job.source.dtype));
+    const Plane<float> filtered(given ? job.filtered : job.source, plane.index, plane.first_channel,
+                                plane.phases.count);
     const auto keep = [lines = g.lines()](int64_t i, const Rows<float>& rows) {
       lines.set(i, rows);
     };
-    sheet.tiling.for_each_block(band, [&](const Block& block) {
+    plane.tiling.for_each_block(band, [&](const Block& block) {
       window.move_to(block);
       given ? g.read(filtered, block) : filter(window, block, keep);
       visit(block, window, g.lines());
@@ -79,14 +79,14 @@ struct ByteSource {
 
   // Whether the output's range spans at least a quarter of the largest tap times white. Daylight
   // photos give several times that. With less, the stretch magnifies the taps' rounding until one
-  // sample in a hundred is a level off.
+  // element in a hundred is a level off.
   bool resolves(float contrast) const { return contrast * (INT16_MAX / 4) <= 1.f; }
 
   template <class Visit>
-  PHYSAUG_INLINE void for_each_block(const FusedSheet& sheet, int64_t band, Visit visit) const {
-    PairWindow window(sheet.source, sheet.tiling);
+  PHYSAUG_INLINE void for_each_block(const FusedPlane& plane, int64_t band, Visit visit) const {
+    PairWindow window(plane.source, plane.tiling);
     ByteFilter<Vnni> filter(taps);
-    sheet.tiling.for_each_block(band, [&](const Block& block) {
+    plane.tiling.for_each_block(band, [&](const Block& block) {
       window.move_to(block);
       visit(block, window, filter.over(window));
     });

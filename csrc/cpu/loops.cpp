@@ -11,9 +11,9 @@ namespace physaug::cpu {
 namespace {
 
 void draw(const DrawJob& job, Threads threads) {
-  constexpr int kSamplesPerEntry = 128;  // what an entry costs, in filtered samples
+  constexpr int kElementsPerEntry = 128;  // what an entry costs, in filtered elements
   const int size = job.layout.size();
-  threads.worth(job.count * size * kSamplesPerEntry).for_each(job.count, [&](int64_t index) {
+  threads.worth(job.count * size * kElementsPerEntry).for_each(job.count, [&](int64_t index) {
     for (int entry = 0; entry < size; ++entry) {
       job.records[index * size + entry] =
           draw_entry(job.recipe, job.layout, job.seeds[index], entry);

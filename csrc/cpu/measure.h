@@ -46,10 +46,10 @@ template <bool ChecksRange, class AnyWindow, class Filtered>
 void measure_block(const Block& block, const AnyWindow& window, const Filtered& filtered,
                    const Phases& phases, LaneExtremes* running) {
   const Filtered filter = filtered;
-  const auto samples = window.samples();
+  const auto elements = window.elements();
   const auto prefetch = window.next_lines(block);
   const int64_t step = phases.count * kLanes;
-  const int64_t last_whole = block.rows == kBlockRows ? block.samples - kLanes : -1;
+  const int64_t last_whole = block.rows == kBlockRows ? block.elements - kLanes : -1;
   const Ints lane = bit_cast<Ints>(lane_numbers());
 
   for (int phase = 0; phase < phases.count; ++phase) {
@@ -60,11 +60,11 @@ void measure_block(const Block& block, const AnyWindow& window, const Filtered& 
       for (int r = 0; r < kBlockRows; ++r) {
         const Ints magnitude = ordered_magnitude(g.at[r]);
         const Ints low = lesser(found.low, magnitude), high = greater(found.high, magnitude);
-        const auto inside = lane < (r < block.rows ? block.samples - static_cast<int>(i) : 0);
+        const auto inside = lane < (r < block.rows ? block.elements - static_cast<int>(i) : 0);
         found.low = whole ? low : (inside ? low : found.low);
         found.high = whole ? high : (inside ? high : found.high);
         if constexpr (ChecksRange) {  // the padding is zero, which is in range
-          found.excursion = greater(found.excursion, bit_cast<Ints>(excursion(samples(r, i))));
+          found.excursion = greater(found.excursion, bit_cast<Ints>(excursion(elements(r, i))));
         }
       }
     };
@@ -73,26 +73,26 @@ void measure_block(const Block& block, const AnyWindow& window, const Filtered& 
       prefetch(i);
       include(i, std::true_type{});
     }
-    for (; i < block.samples; i += step) include(i, std::false_type{});
+    for (; i < block.elements; i += step) include(i, std::false_type{});
     running[phase] = found;
   }
 }
 
 template <class Source>
-Measurement measure_band(const FusedSheet& sheet, const Source& source, int64_t band) {
+Measurement measure_band(const FusedPlane& plane, const Source& source, int64_t band) {
   using Value = typename Source::Value;
   LaneExtremes running[kMaxInterleave];
-  const bool checks_range = std::is_same_v<Value, float> && !is_integer(sheet.source.dtype());
-  source.for_each_block(sheet, band, [&](const Block& block, const auto& window, const auto& g) {
-    checks_range ? measure_block<true>(block, window, g, sheet.phases, running)
-                 : measure_block<false>(block, window, g, sheet.phases, running);
+  const bool checks_range = std::is_same_v<Value, float> && !is_integer(plane.source.dtype());
+  source.for_each_block(plane, band, [&](const Block& block, const auto& window, const auto& g) {
+    checks_range ? measure_block<true>(block, window, g, plane.phases, running)
+                 : measure_block<false>(block, window, g, plane.phases, running);
   });
   const auto value = [](int32_t bits) { return static_cast<float>(bit_cast<Value>(bits)); };
   Measurement result;
-  for (int phase = 0; phase < sheet.phases.count; ++phase) {
+  for (int phase = 0; phase < plane.phases.count; ++phase) {
     const LaneExtremes& found = running[phase];
     for (int lane = 0; lane < kLanes; ++lane) {
-      result.include(sheet.phases.channel[phase][lane],
+      result.include(plane.phases.channel[phase][lane],
                      {value(found.low[lane]), value(found.high[lane])});
       result.excursion = greater<uint32_t>(result.excursion, found.excursion[lane]);
     }
@@ -101,12 +101,12 @@ Measurement measure_band(const FusedSheet& sheet, const Source& source, int64_t 
 }
 
 template <class Source>
-Measurement measure(const FusedSheet& sheet, const Source& source, Threads threads) {
-  if (sheet.record()[kStretch] == 0.f && is_integer(sheet.source.dtype())) return {};
-  const Buffer<Measurement> bands(sheet.tiling.bands());
-  threads.for_each(sheet.tiling.bands(),
-                   [&](int64_t band) { bands[band] = measure_band(sheet, source, band); });
-  return Measurement::of_all(bands.get(), sheet.tiling.bands());
+Measurement measure(const FusedPlane& plane, const Source& source, Threads threads) {
+  if (plane.record()[kStretch] == 0.f && is_integer(plane.source.dtype())) return {};
+  const Buffer<Measurement> bands(plane.tiling.bands());
+  threads.for_each(plane.tiling.bands(),
+                   [&](int64_t band) { bands[band] = measure_band(plane, source, band); });
+  return Measurement::of_all(bands.get(), plane.tiling.bands());
 }
 
 }  // namespace

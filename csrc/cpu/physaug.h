@@ -1,4 +1,4 @@
-// Fused PhysAug. Each sheet is filtered twice, first for its extremes and then for its output:
+// Fused PhysAug. Each plane is filtered twice, first for its extremes and then for its output:
 // that is cheaper than storing g, and the second pass finds the source in the cache.
 #pragma once
 
@@ -17,26 +17,26 @@ inline Fault augment_clip(const PhysAugJob& job, int64_t first, Threads threads)
   }
   const Image image = job.source[first];
   const Phases phases(interleave_of(job.out));
-  const int64_t samples = job.frames * job.out.channels * image.height * image.width;
+  const int64_t elements = job.frames * job.out.channels * image.height * image.width;
   WaveTables tables(job.occlusion(first), job.layout, image.height, image.width, phases.count);
   const Buffer<Measurement> frames(job.frames);
   return with_illumination(job, first, [&](const auto& source) -> std::optional<Fault> {
     for (int channel = 0; channel < job.out.channels; channel += phases.count) {
-      threads.for_each_image(job.frames, samples, [&](int64_t frame, Threads inner) {
-        frames[frame] = measure(FusedSheet{job, first + frame, channel, phases}, source, inner);
+      threads.for_each_image(job.frames, elements, [&](int64_t frame, Threads inner) {
+        frames[frame] = measure(FusedPlane{job, first + frame, channel, phases}, source, inner);
       });
       const Measurement measured = Measurement::of_all(frames.get(), job.frames);
       if (is_out_of_range(measured.excursion)) return kImageOutOfRange;
       tables.select(job, first, channel);
       bool resolved = true;
-      threads.for_each_image(job.frames, samples, [&](int64_t frame, Threads inner) {
-        const FusedSheet sheet{job, first + frame, channel, phases};
-        const Sheet<float> out(job.out, sheet.index, channel, phases.count);
-        const Shading shading(sheet, tables, out, measured, source.unit());
+      threads.for_each_image(job.frames, elements, [&](int64_t frame, Threads inner) {
+        const FusedPlane plane{job, first + frame, channel, phases};
+        const Plane<float> out(job.out, plane.index, channel, phases.count);
+        const Shading shading(plane, tables, out, measured, source.unit());
         if (!source.resolves(shading.steepest)) {
           return __atomic_store_n(&resolved, false, __ATOMIC_RELAXED);
         }
-        inner.for_each(sheet.tiling.bands(), [&](int64_t i) { shade_band(shading, source, i); });
+        inner.for_each(plane.tiling.bands(), [&](int64_t i) { shade_band(shading, source, i); });
       });
       if (!resolved) return std::nullopt;
     }
@@ -48,10 +48,10 @@ inline Fault process_clip(const PhysAugJob& job, int64_t first, Threads threads)
   const Image image = job.source[first];
   const int interleave = interleave_of(job.out);
   const auto convert =
-      with_sample_type(job.out.dtype, [](auto out) { return convert_sheet<decltype(out)>; });
+      with_element_type(job.out.dtype, [](auto out) { return convert_plane<decltype(out)>; });
   for (int64_t index = first; index < first + job.frames; ++index) {
     for (int channel = 0; channel < job.out.channels; channel += interleave) {
-      pad_sheet(Sheet<float>(job.out, index, channel, interleave), image.height, image.width);
+      pad_plane(Plane<float>(job.out, index, channel, interleave), image.height, image.width);
       if (!job.augments(first) && !convert(job, index, channel, threads)) return kImageOutOfRange;
     }
   }
@@ -61,7 +61,7 @@ inline Fault process_clip(const PhysAugJob& job, int64_t first, Threads threads)
 Fault physaug(const PhysAugJob& job, Threads threads) {
   int found = kNoFault;
   const int64_t clips = job.out.count / job.frames;
-  threads.for_each_image(clips, job.out.samples(), [&](int64_t clip, Threads inner) {
+  threads.for_each_image(clips, job.out.elements(), [&](int64_t clip, Threads inner) {
     const Fault fault = process_clip(job, clip * job.frames, inner);
     if (fault != kNoFault) __atomic_store_n(&found, fault, __ATOMIC_RELAXED);
   });

@@ -7,26 +7,26 @@
 namespace physaug::cpu {
 namespace {
 
-// What the pass needs of a sheet besides its samples.
+// What the pass needs of a plane besides its elements.
 struct Shading {
-  const FusedSheet& sheet;
+  const FusedPlane& plane;
   const WaveTables& tables;
-  const Sheet<float>& out;
+  const Plane<float>& out;
   Tone<Floats> tones[kMaxInterleave];
   float steepest = 0.f;  // the largest contrast
 
-  Shading(const FusedSheet& sheet, const WaveTables& tables, const Sheet<float>& out,
+  Shading(const FusedPlane& plane, const WaveTables& tables, const Plane<float>& out,
           const Measurement& measured, float unit)
-      : sheet(sheet), tables(tables), out(out) {
+      : plane(plane), tables(tables), out(out) {
     Tone<float> channels[kMaxInterleave];
-    for (int c = 0; c < sheet.phases.count; ++c) {
-      channels[c] = make_tone(sheet.record(), measured.extremes[c], unit, sheet.source.dtype(),
-                              sheet.job.output(sheet.first_channel + c));
+    for (int c = 0; c < plane.phases.count; ++c) {
+      channels[c] = make_tone(plane.record(), measured.extremes[c], unit, plane.source.dtype(),
+                              plane.job.output(plane.first_channel + c));
       steepest = greater(steepest, fabsf(channels[c].contrast));
     }
-    for (int phase = 0; phase < sheet.phases.count; ++phase) {
+    for (int phase = 0; phase < plane.phases.count; ++phase) {
       const auto lanes = [&](float Tone<float>::* field) {
-        return sheet.phases.per_channel(phase, [&](int c) { return channels[c].*field; });
+        return plane.phases.per_channel(phase, [&](int c) { return channels[c].*field; });
       };
       using T = Tone<float>;
       tones[phase] = {lanes(&T::low),  lanes(&T::contrast), lanes(&T::original),
@@ -43,11 +43,11 @@ __attribute__((noinline)) void shade_block(const Shading& shading, const Block& 
                                            const AnyWindow& window, const Filtered& filtered,
                                            WavesOf waves_of, const Writer& writer) {
   const Filtered filter = filtered;
-  const auto samples = window.samples();
+  const auto elements = window.elements();
   const MaskRows mask_rows(shading.tables, block);
-  const uint32_t signs = sign_mask(shading.sheet.record());
-  const int phases = shading.sheet.phases.count;
-  const int64_t count = block.samples, step = phases * kLanes;
+  const uint32_t signs = sign_mask(shading.plane.record());
+  const int phases = shading.plane.phases.count;
+  const int64_t count = block.elements, step = phases * kLanes;
   const auto prefetch = window.next_lines(block);
   writer(block, [&](const auto store) PHYSAUG_INLINE_LAMBDA {
     for (int phase = 0; phase < phases; ++phase) {
@@ -60,7 +60,7 @@ __attribute__((noinline)) void shade_block(const Shading& shading, const Block& 
         Rows<float> value;
         PHYSAUG_UNROLL
         for (int r = 0; r < kBlockRows; ++r) {
-          const Floats base = Mixes ? tone.base(samples(r, i)) : tone.bias;
+          const Floats base = Mixes ? tone.base(elements(r, i)) : tone.bias;
           value.at[r] = tone(as_floats(g.at[r]), signs, base, waves.at[r], mask.at[r]);
         }
         store(i, value);
@@ -71,12 +71,12 @@ __attribute__((noinline)) void shade_block(const Shading& shading, const Block& 
 
 template <class Source>
 void shade_band(const Shading& shading, const Source& source, int64_t band) {
-  const FusedSheet& sheet = shading.sheet;
+  const FusedPlane& plane = shading.plane;
   constexpr bool kBytes = std::is_same_v<typename Source::Value, int32_t>;
-  const BlockWriter<float, kBytes> writer(shading.out, sheet.tiling);
-  const BlockWaves waves(shading.tables, sheet.phases, sheet.tiling);
-  const bool mixes = sheet.record()[kMix] != 1.f;
-  source.for_each_block(sheet, band, [&](const Block& block, const auto& window, const auto& g) {
+  const BlockWriter<float, kBytes> writer(shading.out, plane.tiling);
+  const BlockWaves waves(shading.tables, plane.phases, plane.tiling);
+  const bool mixes = plane.record()[kMix] != 1.f;
+  source.for_each_block(plane, band, [&](const Block& block, const auto& window, const auto& g) {
     waves(block, [&](auto waves_of) {
       mixes ? shade_block<true>(shading, block, window, g, waves_of, writer)
             : shade_block<false>(shading, block, window, g, waves_of, writer);

@@ -15,9 +15,9 @@ struct Threads {
   int count = 1;
 
   // No more threads than a job of this size repays waking.
-  PHYSAUG_INLINE Threads worth(int64_t samples) const {
-    constexpr int64_t kSamplesPerThread = 1 << 16;
-    return {static_cast<int>(lesser<int64_t>(count, samples / kSamplesPerThread + 1))};
+  PHYSAUG_INLINE Threads worth(int64_t elements) const {
+    constexpr int64_t kElementsPerThread = 1 << 16;
+    return {static_cast<int>(lesser<int64_t>(count, elements / kElementsPerThread + 1))};
   }
 
   // Calls `task(i)` for each i below `tasks`. Threads pull tasks, since ragged images differ.
@@ -39,8 +39,8 @@ struct Threads {
   // Calls `task(i, threads)` for each image: a thread to an image while there are enough to go
   // round, which keeps an image in one cache, and then all threads on each that is left.
   template <class Task>
-  void for_each_image(int64_t images, int64_t samples, Task task) const {
-    const Threads pool = worth(samples), inner = worth(samples / images);
+  void for_each_image(int64_t images, int64_t elements, Task task) const {
+    const Threads pool = worth(elements), inner = worth(elements / images);
     const int64_t shared_out = inner.count > 1 ? images - images % pool.count : images;
     pool.for_each(shared_out, [&](int64_t i) { task(i, Threads{}); });
     for (int64_t i = shared_out; i < images; ++i) task(i, inner);

@@ -1,17 +1,17 @@
-// How a sheet is cut up: bands of rows for the threads, tiles of columns for the cache, and
+// How a plane is cut up: bands of rows for the threads, tiles of columns for the cache, and
 // blocks of four rows that share their loads in registers.
 #pragma once
 
-#include "cpu/sheet.h"
+#include "cpu/plane.h"
 
 namespace physaug::cpu {
 namespace {
 
 constexpr int kBandRows = 64;
 
-// Long lines suit the memory, and planes stream well enough from the L2 cache. An interleaved block
-// is walked once for each phase, so it must stay in L1.
-inline int tile_samples(int interleave, Dtype dtype) {
+// Long lines suit the memory, and single channels stream well enough from the L2 cache. An
+// interleaved block is walked once for each phase, so it must stay in L1.
+inline int tile_elements(int interleave, Dtype dtype) {
   return interleave == 1 ? 2112 : dtype == Dtype::kUInt8 ? 1344 : 768;
 }
 
@@ -20,7 +20,7 @@ inline int tile_samples(int interleave, Dtype dtype) {
 constexpr int kFilterVectors = kLanes == 16 ? 3 : 2;
 
 struct Block {
-  int y, rows, x, pixels, samples;
+  int y, rows, x, pixels, elements;
   bool starts_tile;
 };
 
@@ -28,7 +28,7 @@ struct Span {
   int x, pixels;
 };
 
-// A block's columns and `halo` more on each side, as far as the sheet has them.
+// A block's columns and `halo` more on each side, as far as the plane has them.
 inline Span span_with_halo(const Block& block, int halo, int width) {
   const int x = greater(block.x - halo, 0);
   return {x, lesser(block.x + block.pixels + halo, width) - x};
@@ -37,14 +37,16 @@ inline Span span_with_halo(const Block& block, int halo, int width) {
 class Tiling {
  public:
   template <class Real>
-  explicit Tiling(const Sheet<Real>& sheet)
-      : height_(sheet.height()), width_(sheet.width()), interleave_(sheet.interleave()) {
-    const int tiles = divide_up(width_, tile_samples(interleave_, sheet.dtype()) / interleave_);
+  explicit Tiling(const Plane<Real>& plane)
+      : height_(plane.height()), width_(plane.width()), interleave_(plane.interleave()) {
+    const int tiles = divide_up(width_, tile_elements(interleave_, plane.dtype()) / interleave_);
     tile_pixels_ = round_up(divide_up(width_, tiles), kLanes);
   }
 
   int bands() const { return divide_up(height_, kBandRows); }
-  int line_samples() const { return round_up(tile_pixels_ * interleave_, kFilterVectors * kLanes); }
+  int line_elements() const {
+    return round_up(tile_pixels_ * interleave_, kFilterVectors * kLanes);
+  }
 
   template <class Visit>
   PHYSAUG_INLINE void for_each_block(int64_t band, Visit visit) const {
@@ -92,14 +94,14 @@ template <class Real>
 class BlockBuffer {
  public:
   explicit BlockBuffer(const Tiling& tiling, bool needed = true)
-      : pitch_(needed ? tiling.line_samples() : 0), memory_(kBlockRows * pitch_) {}
+      : pitch_(needed ? tiling.line_elements() : 0), memory_(kBlockRows * pitch_) {}
 
   Lines<Real> lines() const { return {memory_.get(), pitch_}; }
 
-  void read(const Sheet<Real>& sheet, const Block& block) const {
+  void read(const Plane<Real>& plane, const Block& block) const {
     for (int r = 0; r < kBlockRows; ++r) {
-      const int filled = r < block.rows ? block.samples : 0;
-      if (filled) sheet.read(block.y + r, block.x, block.pixels, lines()[r]);
+      const int filled = r < block.rows ? block.elements : 0;
+      if (filled) plane.read(block.y + r, block.x, block.pixels, lines()[r]);
       memset(lines()[r] + filled, 0, (pitch_ - filled) * sizeof(Real));
     }
   }
@@ -116,18 +118,18 @@ template <bool Bytes = false>
 class Prefetcher {
  public:
   template <class Real>
-  Prefetcher(const Sheet<Real>& sheet, int y, int x)
-      : first_(reinterpret_cast<uintptr_t>(sheet.address(0, x)) + y * sheet.row_bytes()),
-        row_bytes_(sheet.row_bytes()),
-        sample_bytes_(sheet.sample_bytes()) {}
+  Prefetcher(const Plane<Real>& plane, int y, int x)
+      : first_(reinterpret_cast<uintptr_t>(plane.address(0, x)) + y * plane.row_bytes()),
+        row_bytes_(plane.row_bytes()),
+        element_bytes_(plane.element_bytes()) {}
 
   PHYSAUG_INLINE void operator()(uint64_t i) const {
     constexpr uint64_t kRun = kBlockRows * kLanes, kCacheLine = 64;
     const uintptr_t row = first_ + i / kLanes % kBlockRows * row_bytes_;
     if constexpr (Bytes) return fetch(row + i);
-    const uintptr_t run = row + i / kRun * kRun * sample_bytes_;
+    const uintptr_t run = row + i / kRun * kRun * element_bytes_;
 #pragma GCC unroll 1
-    for (uint64_t offset = 0; offset < kRun * sample_bytes_; offset += kCacheLine)
+    for (uint64_t offset = 0; offset < kRun * element_bytes_; offset += kCacheLine)
       fetch(run + offset);
   }
 
@@ -137,7 +139,7 @@ class Prefetcher {
   }
 
   uintptr_t first_;  // an integer, as it may point past the image
-  uint64_t row_bytes_, sample_bytes_;
+  uint64_t row_bytes_, element_bytes_;
 };
 
 }  // namespace

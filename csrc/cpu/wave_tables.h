@@ -1,7 +1,7 @@
-// The row and column tables whose outer products are a sheet's waves and mask.
+// The row and column tables whose outer products are a plane's waves and mask.
 #pragma once
 
-#include "cpu/sheet.h"
+#include "cpu/plane.h"
 
 namespace physaug::cpu {
 namespace {
@@ -39,7 +39,7 @@ struct Axis {
   }
 };
 
-// Entries are interleaved as the sheet's samples are: [position, channel].
+// Entries are interleaved as the plane's elements are: [position, channel].
 class WaveTables {
  public:
   WaveTables(const Occlusion& occlusion, RecordLayout layout, int height, int width, int interleave)
@@ -61,7 +61,7 @@ class WaveTables {
     }
   }
 
-  // Fills the tables for the sheet that starts at `first_channel`.
+  // Fills the tables for the plane that starts at `first_channel`.
   template <class Job>
   void select(const Job& job, int64_t index, int first_channel) {
     first_channel_ = first_channel;

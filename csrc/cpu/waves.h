@@ -60,21 +60,21 @@ class MaskRows {
 inline void draw_noise(const WaveTables& tables, const Phases& phases, const Block& block,
                        int particle, Lines<float> out) {
   const uint64_t seed = tables.seed();
-  const int64_t samples = block.samples, step = phases.count * kLanes;
+  const int64_t elements = block.elements, step = phases.count * kLanes;
   for (int phase = 0; phase < phases.count; ++phase) {
     const Words channel = phases.channel[phase] + tables.first_channel();
     Words column = phases.pixel[phase] + block.x;
-    for (int64_t i = phase * kLanes; i < samples; i += step, column += kLanes) {
+    for (int64_t i = phase * kLanes; i < elements; i += step, column += kLanes) {
       const auto bits = noise_bits<Floats>(seed, column, block.y / kBlockRows, channel, particle);
       out.set(i, bit_cast<Rows<float>>(bits));
     }
   }
   for (int row = 0; row < kBlockRows; row += 2) {
     float *upper = out[row], *lower = out[row + 1];
-    for (int64_t i = 0; i < samples; i += kLanes) {
+    for (int64_t i = 0; i < elements; i += kLanes) {
       store(upper + i, normal_radius<Floats>(bit_cast<Words>(load(upper + i))));
     }
-    for (int64_t i = 0; i < samples; i += kLanes) {
+    for (int64_t i = 0; i < elements; i += kLanes) {
       const Phasor<Floats> pair = normal_pair_of(load(upper + i), bit_cast<Words>(load(lower + i)));
       store(upper + i, pair.cos);
       store(lower + i, pair.sin);
@@ -106,13 +106,13 @@ class BlockWaves {
   Lines<float> sum(const Block& block) const {
     const Lines<float> sum = sum_.lines(), noise = noise_.lines();
     const bool noisy = tables_.noise();
-    const int samples = block.samples, step = phases_.count * kLanes;
+    const int elements = block.elements, step = phases_.count * kLanes;
     if (tables_.particles() == 0) memset(sum[0], 0, kBlockRows * sum.pitch * sizeof(float));
     for (int particle = 0; particle < tables_.particles(); ++particle) {
       if (noisy) draw_noise(tables_, phases_, block, particle, noise);
       for (int phase = 0; phase < phases_.count; ++phase) {
         const WaveRows wave(tables_, particle, block, phases_.channel[phase]);
-        for (int i = phase * kLanes; i < samples; i += step) {
+        for (int i = phase * kLanes; i < elements; i += step) {
           Rows<float> value = wave(i);
           PHYSAUG_UNROLL
           for (int r = 0; r < kBlockRows; ++r) {
@@ -138,7 +138,7 @@ void write_waves(const WaveTables& tables, const Block& block, WavesOf waves_of,
   writer(block, [&](const BlockStore<float> store) PHYSAUG_INLINE_LAMBDA {
     const auto wave_rows = waves_of(0);
     const MaskRows mask_rows(tables, block);
-    for (int64_t i = 0, count = block.samples; i < count; i += kLanes) {
+    for (int64_t i = 0, count = block.elements; i < count; i += kLanes) {
       Rows<float> waves = wave_rows(i);
       const Rows<float> mask = mask_rows(i);
       PHYSAUG_UNROLL
@@ -154,7 +154,7 @@ void waves_of_image(const WavesJob& job, int64_t index, Threads threads) {
   const Phases phases(1);
   for (int channel = 0; channel < job.out.channels; ++channel) {
     tables.select(job, index, channel);
-    const Sheet<float> out(job.out, index, channel, 1);
+    const Plane<float> out(job.out, index, channel, 1);
     const Tiling tiling(out);
     threads.for_each(tiling.bands(), [&](int64_t band) {
       const BlockWaves waves(tables, phases, tiling);
@@ -167,7 +167,7 @@ void waves_of_image(const WavesJob& job, int64_t index, Threads threads) {
 }
 
 void waves(const WavesJob& job, Threads threads) {
-  threads.for_each_image(job.out.count, job.out.samples(),
+  threads.for_each_image(job.out.count, job.out.elements(),
                          [&](int64_t index, Threads inner) { waves_of_image(job, index, inner); });
 }
 

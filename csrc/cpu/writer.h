@@ -12,14 +12,14 @@ namespace {
 template <class Real, bool Bytes = false>
 struct BlockStore {
   char* first;
-  int64_t row_bytes, direct_samples;
+  int64_t row_bytes, direct_elements;
   Dtype dtype;
   Lines<Real> spare;
   Prefetcher<Bytes> prefetch;
 
   PHYSAUG_INLINE void operator()(int64_t i, const Rows<Real>& rows) const {
     prefetch(i);
-    if (__builtin_expect(i >= direct_samples, 0)) return spare.set(i, rows);
+    if (__builtin_expect(i >= direct_elements, 0)) return spare.set(i, rows);
     if constexpr (std::is_same_v<Real, float>) {
       if (Bytes || dtype == Dtype::kUInt8) return store_rows<uint8_t>(i, rows);
       if (dtype == Dtype::kFloat) return store_rows<float>(i, rows);
@@ -63,27 +63,28 @@ struct BlockStore {
 template <class Real, bool Bytes = false>
 class BlockWriter {
  public:
-  BlockWriter(const Sheet<Real>& out, const Tiling& tiling) : out_(out), spare_(tiling) {}
+  BlockWriter(const Plane<Real>& out, const Tiling& tiling) : out_(out), spare_(tiling) {}
 
   // Calls `fill(store)`, which must store each vector of the block.
   template <class Fill>
   PHYSAUG_INLINE void operator()(const Block& block, Fill fill) const {
     const bool in_place = out_.is_dense() && block.rows == kBlockRows;
     const int pixels = in_place ? block.pixels / kLanes * kLanes : 0;
-    const int samples = pixels * out_.interleave();
+    const int elements = pixels * out_.interleave();
     fill(BlockStore<Real, Bytes>{out_.address(block.y, block.x),
                                  out_.row_bytes(),
-                                 samples,
+                                 elements,
                                  out_.dtype(),
                                  spare_.lines(),
                                  {out_, block.y + kBlockRows, block.x}});
     for (int r = 0; r < block.rows && pixels < block.pixels; ++r) {
-      out_.write(block.y + r, block.x + pixels, block.pixels - pixels, spare_.lines()[r] + samples);
+      out_.write(block.y + r, block.x + pixels, block.pixels - pixels,
+                 spare_.lines()[r] + elements);
     }
   }
 
  private:
-  const Sheet<Real>& out_;
+  const Plane<Real>& out_;
   BlockBuffer<Real> spare_;
 };
 

@@ -8,11 +8,11 @@ namespace {
 constexpr int kStep = 2;
 
 template <class T>
-PHYSAUG_DEVICE RealFor<T> blend(RealFor<T> sample, RealFor<T> transmission, RealFor<T> light) {
+PHYSAUG_DEVICE RealFor<T> blend(RealFor<T> element, RealFor<T> transmission, RealFor<T> light) {
   if constexpr (std::is_integral_v<T>) {
-    return scatter_levels(sample, transmission, light, static_cast<float>(static_cast<T>(~0u)));
+    return scatter_levels(element, transmission, light, static_cast<float>(static_cast<T>(~0u)));
   } else {
-    return scatter(sample, transmission, light);
+    return scatter(element, transmission, light);
   }
 }
 
@@ -21,7 +21,7 @@ template <class T, bool Interleaved>
 __global__ __launch_bounds__(kThreads) void blend_pixels_kernel(PHYSAUG_ARGUMENT BlendJob job,
                                                                 unsigned blocks_per_image) {
   using Real = RealFor<T>;
-  constexpr int kPixels = kSamplesFor<T>;
+  constexpr int kPixels = kElementsFor<T>;
   const unsigned image = blockIdx.x / blocks_per_image;
   const int64_t first = (int64_t{blockIdx.x % blocks_per_image} * kThreads + threadIdx.x) * kPixels;
   if (first >= int64_t{job.out.first.height} * job.out.first.width) return;
@@ -33,11 +33,11 @@ __global__ __launch_bounds__(kThreads) void blend_pixels_kernel(PHYSAUG_ARGUMENT
     return in_global_memory<Real>(batch[image].data) + channel * batch.first.channel_stride;
   };
 
-  Packet<T, kPixels> samples[3];
+  Packet<T, kPixels> elements[3];
   Real light[3], haze[3];
   PHYSAUG_UNROLL
   for (int k = 0; k < 3; ++k) {
-    samples[k] = Packet<T, kPixels>::load(part(job.source, k));
+    elements[k] = Packet<T, kPixels>::load(part(job.source, k));
     light[k] = *operand(job.airlight, k);
     haze[k] = *operand(job.transmission, k);
   }
@@ -51,13 +51,13 @@ __global__ __launch_bounds__(kThreads) void blend_pixels_kernel(PHYSAUG_ARGUMENT
     for (int i = 0; i < kPixels; ++i) {
       const int at = k * kPixels + i, channel = Interleaved ? at % 3 : k;
       const Real t = has_map ? map[Interleaved ? at / 3 : i] : haze[channel];
-      values[i] = blend<T>(samples[k][i], t, light[channel]);
+      values[i] = blend<T>(elements[k][i], t, light[channel]);
     }
     Packet<T, kPixels>::of(values).store(part(job.out, k));
   }
 }
 
-// Whether each sheet is one aligned run of samples.
+// Whether each plane is one aligned run of elements.
 bool is_flat(const Batch& batch, int interleave, int width) {
   const Image& image = batch.first;
   const int64_t planes = interleave == 1 ? image.channel_stride * size_of(batch.dtype) : 0;
@@ -72,7 +72,7 @@ bool goes_by_pixels(const BlendJob& job, int interleave) {
   const auto is_even = [](const Batch& x) { return !x.first.row_stride && !x.first.column_stride; };
   const bool has_map =
       is_flat(job.transmission, 1, width) && !job.transmission.first.channel_stride;
-  return job.out.channels == 3 && int64_t{width} * job.out.first.height % kSamplesFor<T> == 0 &&
+  return job.out.channels == 3 && int64_t{width} * job.out.first.height % kElementsFor<T> == 0 &&
          is_flat(job.out, interleave, width) && is_flat(job.source, interleave, width) &&
          is_real(job.airlight) && is_even(job.airlight) && is_real(job.transmission) &&
          (has_map || is_even(job.transmission));
@@ -126,7 +126,7 @@ __global__ __launch_bounds__(kThreads, sizeof(T) == 4 ? 4 : 3) void blend_kernel
     PHYSAUG_UNROLL
     for (int r = 0; r < kStep; ++r) {
       PHYSAUG_UNROLL
-      for (int i = 0; i < Shape::kSamples; ++i) {
+      for (int i = 0; i < Shape::kElements; ++i) {
         lines[r][i] = blend<T>(lines[r][i], transmission.lines[r][i], airlight.lines[r][i]);
       }
       if (y + r < strip.bottom) out.write(y + r, lines[r]);
@@ -137,13 +137,13 @@ __global__ __launch_bounds__(kThreads, sizeof(T) == 4 ? 4 : 3) void blend_kernel
 }  // namespace
 
 void run(const BlendJob& job, const Context& context) {
-  with_sample_type(job.out.dtype, [&](auto sample) {
-    using T = decltype(sample);
+  with_element_type(job.out.dtype, [&](auto element) {
+    using T = decltype(element);
     with_strip_shape<T>(job.out, [&](auto shape) {
       constexpr int kInterleave = decltype(shape)::kInterleave;
       if (goes_by_pixels<T>(job, kInterleave)) {
         const int64_t pixels = int64_t{job.out.first.height} * job.out.first.width;
-        const unsigned blocks = divide_up(pixels, kThreads * kSamplesFor<T>);
+        const unsigned blocks = divide_up(pixels, kThreads * kElementsFor<T>);
         return launch(blend_pixels_kernel<T, (kInterleave > 1)>, job.out.count * blocks, context,
                       job, blocks);
       }

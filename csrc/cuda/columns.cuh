@@ -6,19 +6,19 @@
 
 namespace physaug::cuda {
 
-// One row of a strip, with `Halo` more samples on each side.
+// One row of a strip, with `Halo` more elements on each side.
 template <class Real, class Shape, int Halo = 0>
 struct Line {
-  Real at[Shape::kSamples + 2 * Halo];
+  Real at[Shape::kElements + 2 * Halo];
 
-  PHYSAUG_DEVICE Real& operator[](int sample) { return at[sample + Halo]; }
-  PHYSAUG_DEVICE Real operator[](int sample) const { return at[sample + Halo]; }
+  PHYSAUG_DEVICE Real& operator[](int element) { return at[element + Halo]; }
+  PHYSAUG_DEVICE Real operator[](int element) const { return at[element + Halo]; }
 };
 
 template <class T, class Shape>
 class Columns {
-  static constexpr int kSlots = Shape::kInterleave, kSamples = Shape::kSamples;
-  using Own = Packet<T, kSamples>;
+  static constexpr int kSlots = Shape::kInterleave, kElements = Shape::kElements;
+  using Own = Packet<T, kElements>;
   // The least that holds a neighbouring pixel and fills a register.
   static constexpr int kBeside = kSlots > 1 ? 4 : sizeof(T) < 4 ? 4 / sizeof(T) : 1;
   using Beside = Packet<T, kBeside>;
@@ -31,11 +31,11 @@ class Columns {
         row_bytes_(image.row_stride * sizeof(T)),
         column_stride_(image.column_stride),
         channel_stride_(image.channel_stride),
-        height_(Shape::kAligned && strip.samples_left(image) <= 0 ? 0 : image.height),
-        remaining_(strip.samples_left(image)),
-        first_sample_(strip.first_sample) {
+        height_(Shape::kAligned && strip.elements_left(image) <= 0 ? 0 : image.height),
+        remaining_(strip.elements_left(image)),
+        first_element_(strip.first_element) {
     const bool dense = image.is_dense(kSlots);
-    const bool whole = remaining_ == kSamples || remaining_ >= kSamples + kBeside;
+    const bool whole = remaining_ == kElements || remaining_ >= kElements + kBeside;
     const bool aligned = is_aligned(first_) && row_bytes_ % alignof(Own) == 0;
     access_ = !dense ? (column_stride_ ? kStrided : kUniform) : whole && aligned ? kWide : kDense;
   }
@@ -70,8 +70,8 @@ class Columns {
       const T* at = row(r == 0 ? greater(y, 0) : y + r);
       loaded[r] = {
           inside ? Own::load(at) : Own{},
-          Halo && inside && first_sample_ > 0 ? Beside::load(at - kBeside) : Beside{},
-          Halo && inside && remaining_ > kSamples ? Beside::load(at + kSamples) : Beside{}};
+          Halo && inside && first_element_ > 0 ? Beside::load(at - kBeside) : Beside{},
+          Halo && inside && remaining_ > kElements ? Beside::load(at + kElements) : Beside{}};
     }
   }
 
@@ -82,10 +82,10 @@ class Columns {
       PHYSAUG_UNROLL
       for (int i = 0; i < Halo; ++i) {
         lines[r][i - Halo] = loaded[r].left[kBeside - Halo + i];
-        lines[r][kSamples + i] = loaded[r].right[i];
+        lines[r][kElements + i] = loaded[r].right[i];
       }
       PHYSAUG_UNROLL
-      for (int i = 0; i < kSamples; ++i) lines[r][i] = loaded[r].own[i];
+      for (int i = 0; i < kElements; ++i) lines[r][i] = loaded[r].own[i];
     }
   }
 
@@ -100,10 +100,10 @@ class Columns {
 #endif
   }
 
-  // Samples from `kept` on are written as zeros.
+  // Elements from `kept` on are written as zeros.
   template <class Real>
-  PHYSAUG_DEVICE void write(int y, Line<Real, Shape> line, int kept = kSamples) const {
-    if (Shape::kAligned || (access_ == kWide && kept >= kSamples)) {
+  PHYSAUG_DEVICE void write(int y, Line<Real, Shape> line, int kept = kElements) const {
+    if (Shape::kAligned || (access_ == kWide && kept >= kElements)) {
       Own::of(line.at).store(row(y));
     } else {
       write_with_care(row(y), line, kept);
@@ -119,9 +119,9 @@ class Columns {
     return reinterpret_cast<uintptr_t>(address) % alignof(Own) == 0;
   }
 
-  PHYSAUG_DEVICE int64_t offset(int sample) const {
-    const int slot = (sample + kSlots) % kSlots, pixels = (sample + kSlots) / kSlots - 1;
-    const bool wraps = static_cast<unsigned>(first_sample_) % kSlots + slot >= kSlots;
+  PHYSAUG_DEVICE int64_t offset(int element) const {
+    const int slot = (element + kSlots) % kSlots, pixels = (element + kSlots) / kSlots - 1;
+    const bool wraps = static_cast<unsigned>(first_element_) % kSlots + slot >= kSlots;
     return (slot - wraps * kSlots) * channel_stride_ + (pixels + wraps) * column_stride_;
   }
 
@@ -133,11 +133,11 @@ class Columns {
       rows[r] = row(lesser(r == 0 ? greater(y, 0) : y + r, height_ - 1));
     }
     if (access_ == kDense) {
-      read_each(rows, lines, [](int sample) { return sample; });
+      read_each(rows, lines, [](int element) { return element; });
     } else if (Halo == 0 && access_ == kUniform) {
       read_uniform(rows, lines);
     } else {
-      read_each(rows, lines, [this](int sample) { return offset(sample); });
+      read_each(rows, lines, [this](int element) { return offset(element); });
     }
     if (y < 0 || y + Count > height_) {
       PHYSAUG_UNROLL
@@ -151,8 +151,8 @@ class Columns {
   PHYSAUG_DEVICE void read_each(const T* (&rows)[Count], Line<Real, Shape, Halo>* lines,
                                 Offset offset_of) const {
     PHYSAUG_UNROLL
-    for (int i = -Halo; i < kSamples + Halo; ++i) {
-      const bool inside = i < remaining_ && (i >= 0 || first_sample_ > 0);
+    for (int i = -Halo; i < kElements + Halo; ++i) {
+      const bool inside = i < remaining_ && (i >= 0 || first_element_ > 0);
       const auto offset = offset_of(i);
       PHYSAUG_UNROLL
       for (int r = 0; r < Count; ++r) lines[r][i] = to_real(inside ? rows[r][offset] : T{});
@@ -164,7 +164,7 @@ class Columns {
     PHYSAUG_UNROLL
     for (int r = 0; r < Count; ++r) {
       PHYSAUG_UNROLL
-      for (int i = 0; i < kSamples; ++i) {
+      for (int i = 0; i < kElements; ++i) {
         lines[r][i] = i < kSlots ? to_real(rows[r][offset(i)]) : lines[r][i % kSlots];
       }
     }
@@ -173,15 +173,15 @@ class Columns {
   template <class Real>
   PHYSAUG_DEVICE void write_with_care(T* row, Line<Real, Shape> line, int kept) const {
     PHYSAUG_UNROLL
-    for (int i = 0; i < kSamples; ++i) line[i] = i < kept ? line[i] : 0;
-    if (access_ <= kDense && remaining_ >= kSamples) {
+    for (int i = 0; i < kElements; ++i) line[i] = i < kept ? line[i] : 0;
+    if (access_ <= kDense && remaining_ >= kElements) {
       const Own own = Own::of(line.at);
       return is_aligned(row) ? own.store(row) : own.store_unaligned(row);
     }
     // An output is interleaved only where it is dense.
     const int64_t stride = kSlots == 1 ? column_stride_ : 1;
     PHYSAUG_UNROLL
-    for (int i = 0; i < kSamples; ++i, row += stride) {
+    for (int i = 0; i < kElements; ++i, row += stride) {
       if (i < remaining_) *row = from_real<T>(line[i]);
     }
   }
@@ -189,7 +189,7 @@ class Columns {
   T* first_;
   std::conditional_t<Shape::kAligned, uint32_t, uint64_t> row_bytes_;
   int64_t column_stride_, channel_stride_;
-  int height_, remaining_, first_sample_;
+  int height_, remaining_, first_element_;
   Access access_;
 };
 

@@ -1,6 +1,6 @@
 // Cross-correlation in the frequency domain, by overlap-save. A block transforms a 64×64 tile,
 // multiplies it by the kernel's spectrum, transforms it back and keeps the part that did not wrap
-// around, so each sample is written once and no spectrum of an image ever reaches device memory.
+// around, so each element is written once and no spectrum of an image ever reaches device memory.
 //
 // Each of the 64 threads transforms a whole column in registers, and shared memory turns columns
 // into rows. The kernel is real, so two tiles go through at once as real and imaginary parts.
@@ -60,7 +60,7 @@ struct Corner {
 };
 
 template <class T, class ValueOf>
-PHYSAUG_DEVICE void write_column(const Plane<T>& out, Corner corner, int kept, ValueOf value_of) {
+PHYSAUG_DEVICE void write_column(const Channel<T>& out, Corner corner, int kept, ValueOf value_of) {
   const int x = corner.left + threadIdx.x;
   if (static_cast<int>(threadIdx.x) >= kept || x >= static_cast<int>(out.width)) return;
   const int rows = lesser(kept, static_cast<int>(out.height) - corner.top);
@@ -81,7 +81,7 @@ __global__ __launch_bounds__(kSide) void fft_filter_kernel(PHYSAUG_ARGUMENT Filt
   const int radius = job.kernel_size / 2, x = static_cast<int>(threadIdx.x) - radius;
 
   Complex in[kSide], result[kSide];
-  const Plane<T> source(job.source[image], channel);
+  const Channel<T> source(job.source[image], channel);
   source.template read_column<kSide>(first.top - radius, first.left + x,
                                      [&](int y, float value) { in[y].re = value; });
   source.template read_column<kSide>(second.top - radius, second.left + x,
@@ -98,7 +98,7 @@ __global__ __launch_bounds__(kSide) void fft_filter_kernel(PHYSAUG_ARGUMENT Filt
   }
   fft2(in, result, tile);
 
-  const Plane<FilteredType<T>> out(job.out[image], channel);
+  const Channel<FilteredType<T>> out(job.out[image], channel);
   write_column(out, first, grid.kept, [&](int y) { return result[y].re; });
   write_column(out, second, grid.kept, [&](int y) { return -result[y].im; });
 }
@@ -112,8 +112,8 @@ void filter_with_fft(const FilterJob& job, const Context& context) {
   const int kept = kSide + 1 - job.kernel_size, across = divide_up(job.out.first.width, kept);
   const int64_t pairs = divide_up(int64_t{across} * divide_up(job.out.first.height, kept), 2);
   const PairGrid grid{kept, static_cast<unsigned>(across), static_cast<unsigned>(pairs)};
-  with_sample_type(job.source.dtype, [&](auto sample) {
-    using T = decltype(sample);
+  with_element_type(job.source.dtype, [&](auto element) {
+    using T = decltype(element);
     if constexpr (!std::is_same_v<T, double>) {
       const int64_t blocks = job.out.count * job.out.channels * pairs;
       launch<kSide>(fft_filter_kernel<T>, blocks, context, job, spectra, grid);

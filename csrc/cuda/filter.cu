@@ -23,33 +23,33 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<T, Shape>)) void small_f
     for (int r = 0; r < kBlockRows; ++r) {
       Line<float, Shape> line;
       PHYSAUG_UNROLL
-      for (int i = 0; i < Shape::kSamples; ++i) line[i] = filter.filtered(r, i);
+      for (int i = 0; i < Shape::kElements; ++i) line[i] = filter.filtered(r, i);
       if (y + r < strip.bottom) out.write(y + r, line);
     }
   }
 }
 
 using Patch = StripShape<1, 4>;
-constexpr int kTileWidth = kWarp * Patch::kSamples, kTileHeight = kThreads / kWarp * kBlockRows;
+constexpr int kTileWidth = kWarp * Patch::kElements, kTileHeight = kThreads / kWarp * kBlockRows;
 
 struct TileGrid {
   unsigned across, down;
 };
 
-// A Size×Size piece of the kernel, and the samples that a tile needs for it.
+// A Size×Size piece of the kernel, and the elements that a tile needs for it.
 template <class Real, int Size>
 struct alignas(16) Stage {
   static constexpr int kRows = kTileHeight + Size - 1, kReach = round_up(Size - 1, 4);
 
-  Real samples[kRows][kTileWidth + kReach];
+  Real elements[kRows][kTileWidth + kReach];
   Real weights[Size][round_up(Size, 4)];
 
   template <class T>
-  PHYSAUG_DEVICE void load_samples(const Plane<T>& source, int top, int left) {
+  PHYSAUG_DEVICE void load_elements(const Channel<T>& source, int top, int left) {
     PHYSAUG_KEEP_LOOP
     for (int x = threadIdx.x; x < kTileWidth + kReach; x += kThreads) {
       source.template read_column<kRows>(top, left + x,
-                                         [&](int row, Real value) { samples[row][x] = value; });
+                                         [&](int row, Real value) { elements[row][x] = value; });
     }
   }
 
@@ -63,14 +63,15 @@ struct alignas(16) Stage {
   PHYSAUG_DEVICE void accumulate(int top, int left, Line<Real, Patch>* sums) const {
     PHYSAUG_UNROLL
     for (int line = 0; line < kBlockRows + Size - 1; ++line) {
-      const auto values = Packet<Real, Patch::kSamples + kReach>::load(&samples[top + line][left]);
+      const auto values =
+          Packet<Real, Patch::kElements + kReach>::load(&elements[top + line][left]);
       PHYSAUG_UNROLL
       for (int r = 0; r < kBlockRows; ++r) {
         if (line < r || line >= r + Size) continue;
         PHYSAUG_UNROLL
         for (int tap = 0; tap < Size; ++tap) {
           PHYSAUG_UNROLL
-          for (int i = 0; i < Patch::kSamples; ++i) {
+          for (int i = 0; i < Patch::kElements; ++i) {
             sums[r][i] += weights[line - r][tap] * values[i + tap];
           }
         }
@@ -101,7 +102,7 @@ __global__ __launch_bounds__(kThreads) void tiled_filter_kernel(PHYSAUG_ARGUMENT
   const unsigned image = place / grid.across / grid.down, channel = blockIdx.x % channels;
   const int left = place % grid.across * kTileWidth;
   const int top = place / grid.across % grid.down * kTileHeight;
-  const int own_left = threadIdx.x % kWarp * Patch::kSamples;
+  const int own_left = threadIdx.x % kWarp * Patch::kElements;
   const int own_top = threadIdx.x / kWarp * kBlockRows;
   const int size = job.kernel_size, radius = size / 2;
   const Real* kernel = static_cast<const Real*>(job.kernels) + int64_t{image} * size * size;
@@ -109,9 +110,9 @@ __global__ __launch_bounds__(kThreads) void tiled_filter_kernel(PHYSAUG_ARGUMENT
   Line<Real, Patch> sums[kBlockRows] = {};
   for (int row = 0; row < size; row += Size) {
     for (int column = 0; column < size; column += Size) {
-      with_type_of<Real>(job.source.dtype, [&](auto sample) {
-        const Plane<decltype(sample)> source(job.source[image], channel);
-        stage.load_samples(source, top + row - radius, left + column - radius);
+      with_type_of<Real>(job.source.dtype, [&](auto element) {
+        const Channel<decltype(element)> source(job.source[image], channel);
+        stage.load_elements(source, top + row - radius, left + column - radius);
       });
       stage.load_weights(kernel, size, row, column, unit_scale(job.source.dtype));
       __syncthreads();
@@ -121,9 +122,9 @@ __global__ __launch_bounds__(kThreads) void tiled_filter_kernel(PHYSAUG_ARGUMENT
   }
 
   const Strip<Patch> patch(image, channel, left + own_left);
-  with_type_of<Real>(job.out.dtype, [&](auto sample) {
-    if constexpr (!std::is_integral_v<decltype(sample)>) {
-      const Columns<decltype(sample), Patch> out(job.out[image], patch);
+  with_type_of<Real>(job.out.dtype, [&](auto element) {
+    if constexpr (!std::is_integral_v<decltype(element)>) {
+      const Columns<decltype(element), Patch> out(job.out[image], patch);
       PHYSAUG_UNROLL
       for (int r = 0; r < kBlockRows; ++r) {
         if (top + own_top + r < job.out.first.height) out.write(top + own_top + r, sums[r]);
@@ -148,8 +149,8 @@ void filter_in_tiles(const FilterJob& job, const Context& context) {
 
 void run(const FilterJob& job, const Context& context) {
   if (job.fft) return filter_with_fft(job, context);
-  with_sample_type(job.source.dtype, [&](auto sample) {
-    using T = decltype(sample);
+  with_element_type(job.source.dtype, [&](auto element) {
+    using T = decltype(element);
     if constexpr (!std::is_same_v<T, double>) {
       if (job.kernel_size <= 3) {
         return with_best_strip_shape<FilteredType<T>>(job.out, job.source, [&](auto shape) {

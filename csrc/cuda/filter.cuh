@@ -10,12 +10,12 @@ using FilteredType = std::conditional_t<std::is_integral_v<T>, float, T>;
 
 // One channel of one image, with zeros all around it.
 template <class T>
-struct Plane {
+struct Channel {
   T* data;
   int64_t row_bytes, column_stride;
   unsigned height, width;
 
-  PHYSAUG_DEVICE Plane(const Image& image, int channel)
+  PHYSAUG_DEVICE Channel(const Image& image, int channel)
       : data(in_global_memory<T>(image.data) + channel * image.channel_stride),
         row_bytes(image.row_stride * sizeof(T)),
         column_stride(image.column_stride),

@@ -1,4 +1,4 @@
-// Where a strip gets its samples and g from, `Step` rows at a time.
+// Where a strip gets its elements and g from, `Step` rows at a time.
 #pragma once
 
 #include "cuda/columns.cuh"
@@ -14,7 +14,7 @@ class SlidingFilter {
   static constexpr bool kReadsAhead = Shape::kAligned && sizeof(T) <= (kHalo == 1 ? 4 : 1);
 
  public:
-  using Sample = T;
+  using Element = T;
   static constexpr int kStep = Step;
 
   PHYSAUG_DEVICE SlidingFilter(const Image& image, const Strip<Shape>& strip, Taps<float> taps)
@@ -53,7 +53,7 @@ class SlidingFilter {
     return sum;
   }
 
-  PHYSAUG_DEVICE float sample(int row, int i) const { return window_[row + 1][i]; }
+  PHYSAUG_DEVICE float element(int row, int i) const { return window_[row + 1][i]; }
 
  private:
   static PHYSAUG_DEVICE Taps<float> taps_of(const PhysAugJob& job, int image) {
@@ -73,26 +73,26 @@ class SlidingFilter {
 template <class T, class Shape>
 class GivenFilter {
  public:
-  using Sample = T;
+  using Element = T;
   static constexpr int kStep = kBlockRows;
 
   PHYSAUG_DEVICE GivenFilter(const PhysAugJob& job, const Strip<Shape>& strip)
       : source_(job.source[strip.image], strip), given_(job.filtered[strip.image], strip) {}
 
   PHYSAUG_DEVICE void move_to(int y) {
-    source_.template read<kStep>(y, samples_);
+    source_.template read<kStep>(y, elements_);
     given_.template read<kStep>(y, filtered_);
   }
 
   PHYSAUG_DEVICE void expect(int) const {}
 
   PHYSAUG_DEVICE float filtered(int row, int i) const { return filtered_[row][i]; }
-  PHYSAUG_DEVICE float sample(int row, int i) const { return samples_[row][i]; }
+  PHYSAUG_DEVICE float element(int row, int i) const { return elements_[row][i]; }
 
  private:
   Columns<T, Shape> source_;
   Columns<float, Shape> given_;
-  Line<float, Shape> samples_[kStep], filtered_[kStep];
+  Line<float, Shape> elements_[kStep], filtered_[kStep];
 };
 
 // The large filter dominates, so one shape serves every layout.

@@ -26,7 +26,7 @@ template <class Shape>
 struct StripExtremes {
   // Where a strip can pass the image's edge each column has its own pair, so that those outside are
   // dropped once and not in every row.
-  static constexpr int kPairs = Shape::kAligned ? Shape::kInterleave : Shape::kSamples;
+  static constexpr int kPairs = Shape::kAligned ? Shape::kInterleave : Shape::kElements;
 
   Extremes columns[kPairs];
   uint32_t farthest = 0;
@@ -35,7 +35,7 @@ struct StripExtremes {
   template <bool ChecksRange, class Filter>
   PHYSAUG_DEVICE void scan(const PhysAugJob& job, const Strip<Shape>& strip) {
     const Image image = job.source[strip.image];
-    inside = strip.samples_left(image);
+    inside = strip.elements_left(image);
     const int own_rows = inside > 0 ? lesser(strip.bottom, image.height) - strip.top : 0;
     // The warp stays together, or it could use no uniform registers.
     const int rows = warp_max(greater(own_rows, 0));
@@ -47,11 +47,11 @@ struct StripExtremes {
       for (int r = 0; r < Filter::kStep; ++r) {
         Extremes found[kPairs];
         PHYSAUG_UNROLL
-        for (int i = 0; i < Shape::kSamples; ++i) {
+        for (int i = 0; i < Shape::kElements; ++i) {
           const float magnitude = fabsf(filter.filtered(r, i));
           found[i % kPairs] =
               merged(i < kPairs ? columns[i] : found[i % kPairs], {magnitude, magnitude});
-          if constexpr (ChecksRange) farthest = greater(farthest, excursion(filter.sample(r, i)));
+          if constexpr (ChecksRange) farthest = greater(farthest, excursion(filter.element(r, i)));
         }
         PHYSAUG_UNROLL
         for (int i = 0; i < kPairs; ++i) columns[i] = row + r < own_rows ? found[i] : columns[i];
@@ -117,8 +117,8 @@ void measure(const PhysAugJob& job, const Batch& source, const Findings& finding
     const StripGrid grid(job.out, shape, context);
     launch_early(kernel, grid.blocks, context, job, findings, grid);
   };
-  with_sample_type(job.source.dtype, [&](auto sample) {
-    using T = decltype(sample);
+  with_element_type(job.source.dtype, [&](auto element) {
+    using T = decltype(element);
     if (job.filtered.count > 0) {
       return start(measure_kernel<T, GivenShape, GivenFilter<T, GivenShape>>, GivenShape{});
     }

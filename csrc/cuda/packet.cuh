@@ -1,4 +1,4 @@
-// Samples that move in one wide load or store.
+// Elements that move in one wide load or store.
 #pragma once
 
 #include "cuda/launch.cuh"
@@ -26,7 +26,7 @@ struct alignas(sizeof(T) * Count < 16 ? sizeof(T) * Count : 16) Packet {
   }
   PHYSAUG_DEVICE void store(T* to) const { *reinterpret_cast<Packet*>(to) = *this; }
 
-  // To any sample's address: whole words where they fit, and the bytes before and after them.
+  // To any element's address: whole words where they fit, and the bytes before and after them.
   PHYSAUG_DEVICE void store_unaligned(T* to) const {
     constexpr int kWords = Count / kPerWord;
     if constexpr (kPerWord == 1) {
@@ -60,9 +60,9 @@ struct alignas(sizeof(T) * Count < 16 ? sizeof(T) * Count : 16) Packet {
     } else if constexpr (std::is_integral_v<T>) {
 #ifdef __CUDA_ARCH__
       // Exact either way, but only for this rounding does one instruction pick and convert a
-      // sample.
+      // element.
       float value;
-      asm("{ .reg .u32 sample; bfe.u32 sample, %1, %2, %3; cvt.rm.f32.u32 %0, sample; }"
+      asm("{ .reg .u32 element; bfe.u32 element, %1, %2, %3; cvt.rm.f32.u32 %0, element; }"
           : "=f"(value)
           : "r"(word), "r"(part * 32 / kPerWord), "n"(32 / kPerWord));
       return value;

@@ -3,10 +3,10 @@
 //   prepare  fills the wave tables and resets the findings     physaug.cu
 //   measure  filters, and keeps only each channel's extremes   measure.cu
 //   merge    for clips only: joins their frames' extremes      physaug.cu
-//   shade    filters again, and writes the finished samples    shade.cu
+//   shade    filters again, and writes the finished elements    shade.cu
 //
 // From Hopper on, measure runs beside prepare, and waits for it only to send its findings.
-// Filtering twice costs two reads and a write of each sample. Storing g would add eight bytes.
+// Filtering twice costs two reads and a write of each element. Storing g would add eight bytes.
 #pragma once
 
 #include "cuda/wave_tables.cuh"

@@ -9,7 +9,7 @@ namespace {
 
 // The part of a strip that the source covers. The rest is padding.
 struct Coverage {
-  int samples, bottom;
+  int elements, bottom;
 };
 
 // For an image that is skipped, or one that is faulty and becomes NaN or zeros.
@@ -31,11 +31,11 @@ PHYSAUG_DEVICE void convert(const PhysAugJob& job, const Strip<Shape>& strip, Co
     PHYSAUG_UNROLL
     for (int r = 0; r < kStep; ++r) {
       PHYSAUG_UNROLL
-      for (int i = 0; i < Shape::kSamples; ++i) {
+      for (int i = 0; i < Shape::kElements; ++i) {
         const Affine conversion = conversions[i % Shape::kInterleave];
         lines[r][i] = lines[r][i] * conversion.scale + conversion.shift;
       }
-      if (y + r < covered.bottom) out.write(y + r, lines[r], covered.samples);
+      if (y + r < covered.bottom) out.write(y + r, lines[r], covered.elements);
     }
   }
 }
@@ -49,13 +49,13 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<Out, Shape>)) void shade
   wait_for_previous_kernel();
   if (strip.empty()) return;
   const uint32_t fault = *findings.fault(strip.image);
-  if (fault != kNoFault && (strip.top | strip.first_sample | strip.first_channel) == 0) {
+  if (fault != kNoFault && (strip.top | strip.first_element | strip.first_channel) == 0) {
     host_flags[fault] = 1;
   }
 
   const Image source = job.source[strip.image];
-  const int samples = strip.samples_left(source);
-  const Coverage covered{samples, samples > 0 ? lesser(strip.bottom, source.height) : 0};
+  const int elements = strip.elements_left(source);
+  const Coverage covered{elements, elements > 0 ? lesser(strip.bottom, source.height) : 0};
   const Columns<Out, Shape> out(job.out[strip.image], strip);
   PHYSAUG_KEEP_LOOP
   for (int y = greater(strip.top, covered.bottom); y < strip.bottom; ++y) {
@@ -64,7 +64,7 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<Out, Shape>)) void shade
   if (strip.top >= covered.bottom) return;
 
   if (fault != kNoFault || !job.augments(strip.image)) {
-    return convert<typename Filter::Sample>(job, strip, covered, fault != kNoFault, out);
+    return convert<typename Filter::Element>(job, strip, covered, fault != kNoFault, out);
   }
   Filter filter(job, strip);
   const StripMask<Shape> mask(tables, strip);
@@ -90,21 +90,21 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<Out, Shape>)) void shade
             if (step == 0) filter.move_to(y + r);
             Line<float, Shape> line;
             PHYSAUG_UNROLL
-            for (int i = 0; i < Shape::kSamples; ++i) {
+            for (int i = 0; i < Shape::kElements; ++i) {
               const Tone<float>& tone = tones[i % Shape::kInterleave];
-              const float base = tone.base(filter.sample(step, i));
+              const float base = tone.base(filter.element(step, i));
               line[i] = tone(filter.filtered(step, i), signs, base, waves(y, r, i), mask(y, r, i));
             }
-            if (y + r < covered.bottom) out.write(y + r, line, covered.samples);
+            if (y + r < covered.bottom) out.write(y + r, line, covered.elements);
           }
         }
       });
 }
 
-// Calls `visit` with the source's and the output's sample types. Only uint8 changes type.
+// Calls `visit` with the source's and the output's element types. Only uint8 changes type.
 template <class Visit>
 void with_conversion(const PhysAugJob& job, Visit visit) {
-  with_sample_type(job.out.dtype, [&](auto out) {
+  with_element_type(job.out.dtype, [&](auto out) {
     using Out = decltype(out);
     if constexpr (!std::is_integral_v<Out> && !std::is_same_v<Out, double>) {
       if (job.source.dtype == Dtype::kUInt8) return visit(uint8_t{}, out);
@@ -130,8 +130,8 @@ void shade(const PhysAugJob& job, const Batch& source, const WaveTables& tables,
     }
     with_best_strip_shape<Out>(job.out, source, [&](auto shape) {
       using Shape = decltype(shape);
-      // Of the wide strips, only a plane of bytes has the registers for four rows at a time.
-      constexpr bool kRoomy = Shape::kSamples == 4 || (sizeof(In) == 1 && Shape::kInterleave == 1);
+      // Of the wide strips, only those of planar bytes have the registers for four rows at a time.
+      constexpr bool kRoomy = Shape::kElements == 4 || (sizeof(In) == 1 && Shape::kInterleave == 1);
       constexpr int kStep = kRoomy ? kBlockRows : 2;
       start(shade_kernel<Out, Shape, SlidingFilter<In, Shape, kStep>>, shape);
     });

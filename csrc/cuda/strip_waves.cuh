@@ -1,5 +1,5 @@
 // The waves and the mask over a strip. Each is called with a block's first row, a row of that block
-// and a sample.
+// and an element.
 #pragma once
 
 #include "cuda/packet.cuh"
@@ -14,7 +14,7 @@ class StripMask {
   PHYSAUG_DEVICE StripMask(const WaveTables& tables, const Strip<Shape>& strip)
       : rows_(tables.row_bell(strip.image)), base_(tables.bases[strip.image]) {
     PHYSAUG_UNROLL
-    for (int i = 0; i < Shape::kSamples; ++i) {
+    for (int i = 0; i < Shape::kElements; ++i) {
       columns_[i] = tables.column_bell(strip.image)[strip.pixel(i)];
     }
   }
@@ -25,10 +25,10 @@ class StripMask {
 
  private:
   const float* rows_;
-  float base_, columns_[Shape::kSamples];
+  float base_, columns_[Shape::kElements];
 };
 
-// One particle without noise, the usual case: two instructions for a sample.
+// One particle without noise, the usual case: two instructions for an element.
 template <class Shape>
 class SingleWave {
   static constexpr int kSlots = Shape::kInterleave;
@@ -36,7 +36,7 @@ class SingleWave {
  public:
   PHYSAUG_DEVICE SingleWave(const WaveTables& tables, const Strip<Shape>& strip) {
     PHYSAUG_UNROLL
-    for (int i = 0; i < Shape::kSamples; ++i) {
+    for (int i = 0; i < Shape::kElements; ++i) {
       if (i < kSlots) rows_[i] = tables.row_waves(strip.image, strip.channel(i));
       columns_[i] = (rows_[i % kSlots] + tables.rows)[strip.pixel(i)];
     }
@@ -51,14 +51,14 @@ class SingleWave {
 
  private:
   const WaveTables::Entry* rows_[kSlots];
-  WaveTables::Entry columns_[Shape::kSamples];
+  WaveTables::Entry columns_[Shape::kElements];
 };
 
-// Any other case. The generator is too long to unroll over the samples, and a loop cannot index
+// Any other case. The generator is too long to unroll over the elements, and a loop cannot index
 // registers, so the sums pass through the thread's own column of shared memory.
 template <class Shape>
 struct SummedWaves {
-  using Scratch = float[kBlockRows][Shape::kSamples][kThreads];
+  using Scratch = float[kBlockRows][Shape::kElements][kThreads];
 
   const WaveTables& tables;
   const Strip<Shape>& strip;
@@ -68,7 +68,7 @@ struct SummedWaves {
   PHYSAUG_DEVICE void start_block(int y) const {
     const uint64_t key = seed ? *seed : 0;
     PHYSAUG_KEEP_LOOP
-    for (int i = 0; i < Shape::kSamples; ++i) {
+    for (int i = 0; i < Shape::kElements; ++i) {
       const int channel = strip.channel(i), x = strip.pixel(i);
       const WaveTables::Entry* table = tables.row_waves(strip.image, channel);
       Quad<float> sum{};

@@ -1,5 +1,5 @@
 // The row and column tables whose outer products are a batch's waves and masks. They hold all the
-// sines and exponentials: H + W of them for each wave, where the image has H·W samples.
+// sines and exponentials: H + W of them for each wave, where the image has H·W elements.
 #pragma once
 
 #include "cuda/launch.cuh"

@@ -27,7 +27,7 @@ __global__ __launch_bounds__(kThreads, 6) void waves_kernel(PHYSAUG_ARGUMENT Wav
       PHYSAUG_UNROLL
       for (int r = 0; r < kBlockRows; ++r) {
         PHYSAUG_UNROLL
-        for (int i = 0; i < Shape::kSamples; ++i) lines[r][i] = waves(y, r, i) * mask(y, r, i);
+        for (int i = 0; i < Shape::kElements; ++i) lines[r][i] = waves(y, r, i) * mask(y, r, i);
       }
       PHYSAUG_UNROLL
       for (int r = 0; r < kBlockRows; ++r) {
@@ -42,7 +42,7 @@ __global__ __launch_bounds__(kThreads, 6) void waves_kernel(PHYSAUG_ARGUMENT Wav
 void run(const WavesJob& job, const Context& context) {
   const WaveTables tables(job.out, job.layout.particles, context);
   launch(prepare_waves_kernel, job.out.count * tables.blocks_per_image(), context, job, tables);
-  using Shape = StripShape<1, kSamplesFor<float>>;
+  using Shape = StripShape<1, kElementsFor<float>>;
   const StripGrid grid(job.out, Shape{}, context, 16);
   launch(waves_kernel<Shape>, grid.blocks, context, job, tables, grid);
 }

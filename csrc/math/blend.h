@@ -1,7 +1,7 @@
 // The last step of PhysAug, and the atmospheric scattering model.
 #pragma once
 
-#include "math/pixel.h"
+#include "math/element.h"
 #include "math/record.h"
 
 namespace physaug {
@@ -24,7 +24,7 @@ template <class F>
 struct Tone {
   F low, contrast, original, bias, floor, ceiling;
 
-  PHYSAUG_INLINE F base(F sample) const { return sample * original + bias; }
+  PHYSAUG_INLINE F base(F element) const { return element * original + bias; }
 
   // `sign_mask` takes |g| or g. The waves already carry `wave_weight`.
   PHYSAUG_INLINE F operator()(F filtered, uint32_t sign_mask, F base, F waves, F mask) const {
@@ -59,16 +59,16 @@ PHYSAUG_INLINE Tone<float> make_tone(const float* record, Extremes extremes, flo
           output(clip_unit(1.f + airlight))};
 }
 
-// J·t + A·(1 − t), with `airlight` on the sample's scale. Exact at t = 0 and at t = 1.
+// J·t + A·(1 − t), with `airlight` on the element's scale. Exact at t = 0 and at t = 1.
 template <class F>
-PHYSAUG_INLINE F scatter(F sample, F transmission, F airlight) {
-  return sample * transmission + (airlight - airlight * transmission);
+PHYSAUG_INLINE F scatter(F element, F transmission, F airlight) {
+  return element * transmission + (airlight - airlight * transmission);
 }
 
-// The same for integer samples, ready to be rounded.
+// The same for integer elements, ready to be rounded.
 template <class F>
-PHYSAUG_INLINE F scatter_levels(F sample, F transmission, F airlight, F top) {
-  const F value = scatter(sample, transmission, airlight * top);
+PHYSAUG_INLINE F scatter_levels(F element, F transmission, F airlight, F top) {
+  const F value = scatter(element, transmission, airlight * top);
   return Lanes<F>::min(Lanes<F>::max(value, F{}), top);
 }
 

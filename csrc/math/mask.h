@@ -5,7 +5,7 @@
 
 namespace physaug {
 
-// The bell along one axis, divided by its largest sample so that a far centre cannot underflow.
+// The bell along one axis, divided by its largest value so that a far centre cannot underflow.
 class AxisBell {
  public:
   PHYSAUG_INLINE AxisBell(float center, int pixels)

@@ -1,4 +1,4 @@
-// Planar waves, drawn on a 1024×1024 canvas and resized, without the canvas.
+// The waves, drawn on a 1024×1024 canvas and resized, without the canvas.
 //
 // sin(a + b) = sin a·cos b + cos a·sin b, and bilinear resizing is separable, so a resized wave is
 // two outer products of one table for the rows and one for the columns.

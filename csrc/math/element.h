@@ -1,5 +1,6 @@
-// The sample types and their conversions. Integer samples keep their own scale (0..255, 0..65535):
-// the factor is folded into coefficients instead of costing a multiplication per sample.
+// The element types and their conversions. Integer elements keep their own scale (0..255,
+// 0..65535): the factor is folded into coefficients instead of costing a multiplication per
+// element.
 #pragma once
 
 #include <type_traits>
@@ -33,7 +34,7 @@ PHYSAUG_INLINE constexpr float unit_scale(Dtype dtype) {
   return dtype == Dtype::kUInt8 ? 1.f / 255 : dtype == Dtype::kUInt16 ? 1.f / 65535 : 1.f;
 }
 
-// `factor` for a 0..1 value, as a factor for a sample. Exactly 1 where the two scales agree.
+// `factor` for a 0..1 value, as a factor for an element. Exactly 1 where the two scales agree.
 PHYSAUG_INLINE constexpr float rescale(float factor, Dtype dtype) {
   return factor == full_scale(dtype) ? 1.f : factor * unit_scale(dtype);
 }
@@ -42,9 +43,9 @@ PHYSAUG_INLINE constexpr int size_of(Dtype dtype) {
   return dtype == Dtype::kUInt8 ? 1 : dtype < Dtype::kFloat ? 2 : dtype == Dtype::kFloat ? 4 : 8;
 }
 
-// Calls `visit` with a value of the sample type that `dtype` names.
+// Calls `visit` with a value of the element type that `dtype` names.
 template <class Visit>
-inline auto with_sample_type(Dtype dtype, Visit visit) {
+inline auto with_element_type(Dtype dtype, Visit visit) {
   switch (dtype) {
     case Dtype::kUInt8:
       return visit(uint8_t{});
@@ -69,19 +70,19 @@ using RealFor = std::conditional_t<std::is_same_v<T, double>, double, float>;
 constexpr float kIntegerShift = 8388608.f;
 
 template <class T>
-PHYSAUG_INLINE RealFor<T> to_real(T sample) {
-  return sample;
+PHYSAUG_INLINE RealFor<T> to_real(T element) {
+  return element;
 }
 
-PHYSAUG_INLINE float to_real(BFloat16 sample) {
-  return bit_cast<float>(uint32_t{sample.bits} << 16);
+PHYSAUG_INLINE float to_real(BFloat16 element) {
+  return bit_cast<float>(uint32_t{element.bits} << 16);
 }
 
-PHYSAUG_INLINE float to_real(Half sample) {
+PHYSAUG_INLINE float to_real(Half element) {
 #ifdef __CUDA_ARCH__
-  return __half2float(__ushort_as_half(sample.bits));
+  return __half2float(__ushort_as_half(element.bits));
 #else
-  const uint32_t bits = sample.bits, magnitude = (bits & 0x7fffu) << 13;
+  const uint32_t bits = element.bits, magnitude = (bits & 0x7fffu) << 13;
   const uint32_t rebiased = bit_cast<uint32_t>(bit_cast<float>(magnitude) * 0x1p112f);
   const uint32_t special = magnitude >= 0x0f800000u ? 0x7f800000u : 0u;
   return bit_cast<float>(rebiased | special | (bits & 0x8000u) << 16);
@@ -139,8 +140,8 @@ constexpr float kMiddleFloat = (kLowestFloat + kHighestFloat) / 2;
 // Bits that order as the distance from the middle of that range does, with NaN above everything:
 // the largest of them over an image tells whether all of it lies inside.
 template <class F>
-PHYSAUG_INLINE BitsOf<F> excursion(F sample) {
-  return bit_cast<BitsOf<F>>(sample - kMiddleFloat) & kAllButSign;
+PHYSAUG_INLINE BitsOf<F> excursion(F element) {
+  return bit_cast<BitsOf<F>>(element - kMiddleFloat) & kAllButSign;
 }
 
 PHYSAUG_INLINE bool is_out_of_range(uint32_t largest_excursion) {

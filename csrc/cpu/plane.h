@@ -1,5 +1,5 @@
-// A sheet is what the loops walk as lines of samples: one plane, or up to four interleaved
-// channels. Reading and writing hide the dtype and the strides, so each loop exists once.
+// A plane is what the loops walk as lines of elements: one channel, or up to four interleaved
+// ones. Reading and writing hide the dtype and the strides, so each loop exists once.
 #pragma once
 
 #include "cpu/convert.h"
@@ -16,18 +16,18 @@ inline int interleave_of(const Batch& out) {
 }
 
 template <class Real>
-class Sheet {
+class Plane {
  public:
-  Sheet(const Batch& batch, int64_t index, int first_channel, int interleave)
+  Plane(const Batch& batch, int64_t index, int first_channel, int interleave)
       : image_(batch[index]),
         first_channel_(first_channel),
         interleave_(interleave),
         dtype_(batch.dtype),
-        sample_bytes_(size_of(batch.dtype)),
+        element_bytes_(size_of(batch.dtype)),
         contiguous_(image_.is_dense(interleave)) {
-    with_sample_type(dtype_, [&](auto sample) {
-      read_ = &read_as<decltype(sample)>;
-      write_ = &write_as<decltype(sample)>;
+    with_element_type(dtype_, [&](auto element) {
+      read_ = &read_as<decltype(element)>;
+      write_ = &write_as<decltype(element)>;
     });
   }
 
@@ -43,32 +43,32 @@ class Sheet {
     write_(*this, address(y, x), pixels, from);
   }
 
-  // The samples themselves if they need no conversion, else null.
+  // The elements themselves if they need no conversion, else null.
   Real* direct(int y, int x) const {
     const Dtype real = sizeof(Real) == 4 ? Dtype::kFloat : Dtype::kDouble;
     return contiguous_ && dtype_ == real ? reinterpret_cast<Real*>(address(y, x)) : nullptr;
   }
 
-  // The samples of a uint8 sheet as a run: where they lie if they can be, and else in `scratch`.
+  // The elements of a uint8 plane as a run: where they lie if they can be, and else in `scratch`.
   const uint8_t* bytes(int y, int x, int pixels, uint8_t* scratch) const {
     const auto* from = reinterpret_cast<const uint8_t*>(address(y, x));
     if (contiguous_) return from;
-    gather(from, pixels, scratch, [](uint8_t sample) { return sample; });
+    gather(from, pixels, scratch, [](uint8_t element) { return element; });
     return scratch;
   }
 
   char* address(int y, int x) const {
-    return static_cast<char*>(image_.data) + image_.offset(first_channel_, y, x) * sample_bytes_;
+    return static_cast<char*>(image_.data) + image_.offset(first_channel_, y, x) * element_bytes_;
   }
-  int64_t row_bytes() const { return image_.row_stride * sample_bytes_; }
-  int sample_bytes() const { return sample_bytes_; }
+  int64_t row_bytes() const { return image_.row_stride * element_bytes_; }
+  int element_bytes() const { return element_bytes_; }
 
  private:
   template <class T>
-  static void read_as(const Sheet& sheet, const char* address, int pixels, Real* to) {
+  static void read_as(const Plane& plane, const char* address, int pixels, Real* to) {
     const T* from = reinterpret_cast<const T*>(address);
-    if (sheet.contiguous_) return widen(from, to, pixels * sheet.interleave_);
-    sheet.gather(from, pixels, to, [](T sample) { return to_real(sample); });
+    if (plane.contiguous_) return widen(from, to, pixels * plane.interleave_);
+    plane.gather(from, pixels, to, [](T element) { return to_real(element); });
   }
 
   // The usual strides have loops of their own, which compilers vectorise.
@@ -78,11 +78,12 @@ class Sheet {
     const int64_t channel_stride = image_.channel_stride, column_stride = image_.column_stride;
     if (channels == 1 && column_stride == 0) {
       for (int x = 0; x < pixels; ++x) to[x] = convert(*from);
-    } else if (channels == 1 && column_stride == 3) {  // a plane out of RGB pixels
+    } else if (channels == 1 && column_stride == 3) {  // a channel out of RGB pixels
       for (int x = 0; x < pixels; ++x) to[x] = convert(from[3 * x]);
     } else if (channels == 1 && column_stride == 4) {  // or out of RGBA pixels
       for (int x = 0; x < pixels; ++x) to[x] = convert(from[4 * x]);
-    } else if (channels == 3 && column_stride == 1) {  // RGB pixels out of planes, or out of a map
+    } else if (channels == 3 &&
+               column_stride == 1) {  // RGB pixels out of a planar image, or out of a map
       for (int x = 0; x < pixels; ++x) {
         for (int c = 0; c < 3; ++c) to[3 * x + c] = convert(from[c * channel_stride + x]);
       }
@@ -102,12 +103,12 @@ class Sheet {
   }
 
   template <class T>
-  static void write_as(const Sheet& sheet, char* address, int pixels, const Real* from) {
+  static void write_as(const Plane& plane, char* address, int pixels, const Real* from) {
     T* to = reinterpret_cast<T*>(address);
-    if (sheet.contiguous_) return narrow(from, to, pixels * sheet.interleave_);
+    if (plane.contiguous_) return narrow(from, to, pixels * plane.interleave_);
     // An output is interleaved only where that is contiguous.
     constexpr int kRun = 256;
-    const int64_t stride = sheet.image_.column_stride;
+    const int64_t stride = plane.image_.column_stride;
     for (int x = 0; x < pixels; x += kRun) {
       T run[kRun];
       const int count = lesser(kRun, pixels - x);
@@ -120,10 +121,10 @@ class Sheet {
   Image image_;
   int first_channel_, interleave_;
   Dtype dtype_;
-  int sample_bytes_;
+  int element_bytes_;
   bool contiguous_;
-  void (*read_)(const Sheet&, const char*, int, Real*);
-  void (*write_)(const Sheet&, char*, int, const Real*);
+  void (*read_)(const Plane&, const char*, int, Real*);
+  void (*write_)(const Plane&, char*, int, const Real*);
 };
 
 // In an interleaved line the lanes' channels repeat every `interleave` vectors. A phase is one
