@@ -84,4 +84,4 @@ def require_close(image: Any, expected: Tensor) -> None:
     if not within.all():
         raise AssertionError(f"differs from the reference by up to {float(error.max()):.3g}")
     if dtype == torch.uint8 and (share := float(error.mean())) > 0.01:
-        raise AssertionError(f"differs from the reference in {share:.1%} of samples")
+        raise AssertionError(f"differs from the reference in {share:.1%} of values")

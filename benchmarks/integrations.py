@@ -58,11 +58,11 @@ def measure(size: tuple[int, int], rounds: int) -> dict[str, float]:
     os.environ.update(OFFLINE)
     [scene] = (255 * scenes(1, size, torch.device("cpu"))).byte()
     calls = _calls(scene.permute(1, 2, 0).contiguous().numpy())
-    samples: dict[str, list[float]] = {name: [] for name in calls}
+    times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
-            samples[name].append(timeit.timeit(call, setup=call, number=1))  # with warm caches
-    return {name: statistics.median(seconds) for name, seconds in samples.items()}
+            times[name].append(timeit.timeit(call, setup=call, number=1))  # with warm caches
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from benchmarks.machine import use_threads
 
 FEWEST_ROUNDS = 3
 _BUDGET = 0.4  # seconds, after which a slow contender sits out the remaining rounds
-_SHORTEST_SAMPLE = 0.003
+_SHORTEST_TIMING = 0.003
 _LONGEST_WARM_UP = 0.03  # a longer call does not fit in any cache
 _FLUSH_BYTES = 256 << 20  # several times any GPU's L2
 
@@ -33,7 +33,7 @@ class Clock:
 class Race:
     def __init__(self, case: Case, contenders: list[Contender]) -> None:
         self._case, self._contenders = case, contenders
-        self._samples: dict[str, list[float]] = {each.label: [] for each in contenders}
+        self._times: dict[str, list[float]] = {each.label: [] for each in contenders}
         self._estimates = {each.label: self._estimate(each) for each in contenders}
 
     def rounds(self, most: int) -> int:
@@ -41,24 +41,24 @@ class Race:
 
     def round(self) -> None:
         for contender in self._contenders:
-            samples = self._samples[contender.label]
-            if contender.name != OURS and len(samples) >= FEWEST_ROUNDS and sum(samples) > _BUDGET:
+            times = self._times[contender.label]
+            if contender.name != OURS and len(times) >= FEWEST_ROUNDS and sum(times) > _BUDGET:
                 continue
-            samples.append(self._sample(contender, self._estimates[contender.label]))
-        Clock.seconds += self._samples[OURS][-1]
+            times.append(self._time(contender, self._estimates[contender.label]))
+        Clock.seconds += self._times[OURS][-1]
 
     def medians(self) -> dict[str, float]:
-        return {label: statistics.median(samples) for label, samples in self._samples.items()}
+        return {label: statistics.median(times) for label, times in self._times.items()}
 
     def _estimate(self, contender: Contender) -> float:
-        first = self._sample(contender, _LONGEST_WARM_UP)
-        return first if first > _LONGEST_WARM_UP else self._sample(contender, first)
+        first = self._time(contender, _LONGEST_WARM_UP)
+        return first if first > _LONGEST_WARM_UP else self._time(contender, first)
 
-    def _sample(self, contender: Contender, estimate: float) -> float:
+    def _time(self, contender: Contender, estimate: float) -> float:
         use_threads(contender.threads or self._case.threads)
         if estimate < _LONGEST_WARM_UP:
             contender.call()  # the previous contender has emptied the caches
-        repeats = max(1, round(_SHORTEST_SAMPLE / estimate))
+        repeats = max(1, round(_SHORTEST_TIMING / estimate))
         if self._case.device == "cuda":
             return _time_on_gpu(contender.call, min(repeats, 10))
         start = time.perf_counter()

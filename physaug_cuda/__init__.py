@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from physaug_cuda import reference
-    from physaug_cuda._ops import build_info, check
+    from physaug_cuda._backend.operators import build_info, check
     from physaug_cuda.batch import BatchPhysAug
     from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
     from physaug_cuda.functional import atmospheric_blend, physaug, planar_waves, random_filter
@@ -41,7 +41,7 @@ __all__ = [
 # Each is imported at its first use: `physaug_cuda.io` needs no torch, and only `PhysAug` needs
 # torchvision, which takes as long again.
 _MODULES = {
-    "_ops": ("build_info", "check"),
+    "_backend.operators": ("build_info", "check"),
     "batch": ("BatchPhysAug",),
     "distributions": ("Airlight", "Exponential", "Grid", "LogUniform", "Uniform"),
     "functional": ("atmospheric_blend", "physaug", "planar_waves", "random_filter"),

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from physaug_cuda import _ops, reference
-from physaug_cuda._filter import filter_batch
-from physaug_cuda._limits import check_waves_size
-from physaug_cuda._samples import as_batch, colour_count, is_compiling, needs_grad, shaped_like
-from physaug_cuda._threads import cast
+from physaug_cuda import reference
+from physaug_cuda._backend import operators
+from physaug_cuda._backend.filter import filter_batch
+from physaug_cuda._backend.limits import check_waves_size
+from physaug_cuda._backend.threads import cast
+from physaug_cuda._backend.tracing import is_compiling, needs_grad
+from physaug_cuda._inputs.tensors import as_batch, colour_count, shaped_like
 from physaug_cuda.params import Packed, Params
 
 
@@ -27,7 +29,7 @@ def run(
     With fewer draws than images, each serves a clip. A channel that they leave out is alpha.
     """
     if packed is None:
-        return _ops.call("physaug", out, images, None, None, None, 0, 1, mean, std, 1)
+        return operators.call("physaug", out, images, None, None, None, 0, 1, mean, std, 1)
     if packed.channels < out.shape[1]:
         for part, draws in ((slice(0, -1), packed), (slice(-1, None), None)):
             scale = (mean[part], std[part]) if len(mean) > 1 else (mean, std)
@@ -37,10 +39,10 @@ def run(
     packed = packed.repeated(frames)
     records, seeds, _, particles, kernel_size = packed
     filtered = None
-    if kernel_size > _ops.kernel_sizes(out).fused_up_to:
+    if kernel_size > operators.kernel_sizes(out).fused_up_to:
         filtered = filter_batch(_filter_input(out, images), packed.kernels())
     arguments = (images, records, seeds, filtered, particles, kernel_size, mean, std, frames)
-    return _ops.call("physaug", out, *arguments)
+    return operators.call("physaug", out, *arguments)
 
 
 def _filter_input(out: Tensor, images: list[Tensor]) -> Tensor:

@@ -11,12 +11,14 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from physaug_cuda import _fused, _ops
-from physaug_cuda._containers import frames_per_draw, unwrap
+from physaug_cuda import _fused
+from physaug_cuda._backend import operators
+from physaug_cuda._backend.dtypes import FLOATS, full_scale
+from physaug_cuda._backend.limits import check_image_size
+from physaug_cuda._backend.threads import cast, on_passing_thread
+from physaug_cuda._backend.tracing import needs_grad
+from physaug_cuda._inputs.containers import frames_per_draw, unwrap
 from physaug_cuda._inputs.rule import refuse_labels, require_alike
-from physaug_cuda._limits import check_image_size
-from physaug_cuda._samples import FLOATS, full_scale, needs_grad
-from physaug_cuda._threads import cast, on_passing_thread
 from physaug_cuda.params import Params
 from physaug_cuda.sampling import DrawsParams, Sampler
 
@@ -69,7 +71,7 @@ class BatchPhysAug(DrawsParams, nn.Module):
         self.size_divisible = int(size_divisible)
         self._sampler = Sampler(preset, p, generator, settings, _OPTIONS, alpha)
 
-    @_ops.eager_on_old_torch
+    @operators.eager_on_old_torch
     def forward(self, images: Tensor | Sequence[Any], params: Params | None = None) -> Tensor:
         """Returns [N, C, H, W]. Given `params` replace the draw, in either mode."""
         sources, count = _sources(images)

@@ -89,28 +89,28 @@ class Exponential(Distribution):
         return 0.0, math.inf
 
 
-Spread = float | tuple[float, float] | Distribution
+DistributionLike = float | tuple[float, float] | Distribution
 
 
 @dataclass(frozen=True)
 class Airlight:
     """`light · (1 − exp(−optical_depth))`, with the two drawn independently."""
 
-    light: Spread
-    optical_depth: Spread = (0.0, 10.0)
+    light: DistributionLike
+    optical_depth: DistributionLike = (0.0, 10.0)
 
 
-def as_distribution(name: str, spread: object) -> Distribution:
+def as_distribution(name: str, given: object) -> Distribution:
     """Reads a number as a constant and a pair as a uniform range."""
-    if isinstance(spread, Distribution):
-        return spread
-    ends = (spread, spread) if isinstance(spread, Real) else spread
+    if isinstance(given, Distribution):
+        return given
+    ends = (given, given) if isinstance(given, Real) else given
     if not isinstance(ends, tuple | list) or len(ends) != 2:
         raise TypeError(
             f"{name} must be a number, a (low, high) pair, or a Uniform, Grid, LogUniform or "
-            f"Exponential, got {spread!r}"
+            f"Exponential, got {given!r}"
         )
     try:
         return Uniform(*ends)
     except ValueError as error:
-        raise ValueError(f"{name}={spread!r}: {error}") from None
+        raise ValueError(f"{name}={given!r}: {error}") from None

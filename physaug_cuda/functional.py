@@ -11,14 +11,18 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from physaug_cuda import _dlpack, _fused, _ops, reference
-from physaug_cuda._containers import channels_first, frames_per_draw, unwrap
-from physaug_cuda._convert import as_tensor, parameter, send
-from physaug_cuda._filter import filter_batch
+from physaug_cuda import _fused, reference
+from physaug_cuda._backend import operators
+from physaug_cuda._backend.dtypes import filtered_dtype, real_dtype
+from physaug_cuda._backend.filter import filter_batch
+from physaug_cuda._backend.limits import check_draw_size, check_image_size, check_waves_size
+from physaug_cuda._backend.threads import cast
+from physaug_cuda._backend.tracing import needs_grad
+from physaug_cuda._inputs import dlpack
+from physaug_cuda._inputs.containers import channels_first, frames_per_draw, unwrap
+from physaug_cuda._inputs.parameters import as_tensor, parameter, send
 from physaug_cuda._inputs.rule import refuse_labels
-from physaug_cuda._limits import check_draw_size, check_image_size, check_waves_size
-from physaug_cuda._samples import as_batch, filtered_dtype, needs_grad, real_dtype, shaped_like
-from physaug_cuda._threads import cast
+from physaug_cuda._inputs.tensors import as_batch, shaped_like
 from physaug_cuda.params import Params
 
 
@@ -32,7 +36,7 @@ AnyImage = TypeVar("AnyImage", bound=SupportsDLPack | Image.Image)
 Operand = SupportsDLPack | Sequence[float] | float
 
 
-@_ops.eager_on_old_torch
+@operators.eager_on_old_torch
 def physaug(
     images: AnyImage, params: Params, backend: Literal["auto", "native", "reference"] = "auto"
 ) -> AnyImage:
@@ -41,8 +45,8 @@ def physaug(
     "auto" runs the native kernels, or the reference where a gradient is needed.
     """
     _require_choice("backend", backend, ("auto", "native", "reference"))
-    if _dlpack.is_foreign(images):
-        return _dlpack.apply(lambda x: physaug(x, params, backend), images, uses_tensors=True)
+    if dlpack.is_foreign(images):
+        return dlpack.apply(lambda x: physaug(x, params, backend), images, uses_tensors=True)
     refuse_labels([images])
     tensor, rewrap = unwrap(images)
     count, channels = math.prod(tensor.shape[:-3]), tensor.shape[-3]
@@ -50,13 +54,13 @@ def physaug(
         params, count, channels, tensor.device, frames_per_draw(images, tensor)
     )
     if backend != "reference":
-        _ops.require_kernels(tensor.device)
+        operators.require_kernels(tensor.device)
     if needs_grad(packed.records):
         _require_differentiable(images, tensor.dtype)
     return rewrap(_fused.augment(tensor, packed, backend))
 
 
-@_ops.eager_on_old_torch
+@operators.eager_on_old_torch
 def planar_waves(
     frequency: Tensor,
     angle: Tensor,
@@ -75,7 +79,7 @@ def planar_waves(
     shape, device = frequency.shape, frequency.device
     if len(shape) != 3:
         raise ValueError(f"frequency must have shape [N, P, C], got {list(shape)}")
-    _ops.require_kernels(device)
+    operators.require_kernels(device)
     if not isinstance(size, Sequence) or len(size) != 2 or not all(map(_is_length, size)):
         raise ValueError(f"size must be (H, W), two integers of at least 1, got {size!r}")
     if (center is None) != (depth is None):
@@ -99,10 +103,10 @@ def planar_waves(
     if needs_grad(*waves, centers, depths):
         return reference.planar_waves(*waves, size, center=centers, depth=depths, seed=seeds)
     out = frequency.new_empty((shape[0], shape[2], *size))
-    return _ops.call("planar_waves", out, *waves, centers, depths, seeds)
+    return operators.call("planar_waves", out, *waves, centers, depths, seeds)
 
 
-@_ops.eager_on_old_torch
+@operators.eager_on_old_torch
 def random_filter(
     images: AnyImage, kernel: Tensor, method: Literal["auto", "direct", "fft"] = "auto"
 ) -> AnyImage:
@@ -111,12 +115,12 @@ def random_filter(
     One [n, n] kernel serves all images. Integer images count as 0..1 and give float32.
     """
     _require_choice("method", method, ("auto", "direct", "fft"))
-    if _dlpack.is_foreign(images):
-        return _dlpack.apply(lambda x: random_filter(x, kernel, method), images, uses_tensors=True)
+    if dlpack.is_foreign(images):
+        return dlpack.apply(lambda x: random_filter(x, kernel, method), images, uses_tensors=True)
     if isinstance(images, Image.Image):
         raise TypeError("a PIL image cannot hold a filter's result. Pass numpy.asarray(image).")
     tensor, rewrap = unwrap(images)
-    _ops.require_kernels(tensor.device)
+    operators.require_kernels(tensor.device)
     batch = as_batch(tensor)
     kernels = send(as_tensor(kernel, real_dtype(tensor.dtype)), tensor.device)
     given, size = list(kernels.shape), kernels.shape[-1] if kernels.ndim else 0
@@ -133,19 +137,19 @@ def random_filter(
     return rewrap(shaped_like(filter_batch(batch, kernels, method), tensor))
 
 
-@_ops.eager_on_old_torch
+@operators.eager_on_old_torch
 def atmospheric_blend(images: AnyImage, transmission: Operand, airlight: Operand) -> AnyImage:
     """J·t + A·(1 − t), with the airlight A on the 0..1 scale whatever the images' dtype.
 
     An operand is a number, a list with a number for each channel, an [H, W] or [H, W, C] array,
     or a tensor that broadcasts to [..., C, H, W].
     """
-    if _dlpack.is_foreign(images):
-        return _dlpack.apply(
+    if dlpack.is_foreign(images):
+        return dlpack.apply(
             lambda x: atmospheric_blend(x, transmission, airlight), images, uses_tensors=True
         )
     tensor, rewrap = unwrap(images)
-    _ops.require_kernels(tensor.device)
+    operators.require_kernels(tensor.device)
     operands = [
         _operand("transmission", transmission, tensor),
         _operand("airlight", airlight, tensor),
@@ -154,12 +158,16 @@ def atmospheric_blend(images: AnyImage, transmission: Operand, airlight: Operand
         _require_differentiable(images, tensor.dtype)
         return rewrap(reference.atmospheric_blend(tensor, *operands))
     if tensor.ndim <= 4:  # the operator adds the missing leading axes itself
-        return rewrap(_ops.call("atmospheric_blend", torch.empty_like(tensor), tensor, *operands))
+        return rewrap(
+            operators.call("atmospheric_blend", torch.empty_like(tensor), tensor, *operands)
+        )
     operands = [
         each.expand(*tensor.shape[:-3], *((1, 1, 1, *each.shape)[-3:])) for each in operands
     ]
     batch = as_batch(tensor)
-    out = _ops.call("atmospheric_blend", torch.empty_like(batch), batch, *map(as_batch, operands))
+    out = operators.call(
+        "atmospheric_blend", torch.empty_like(batch), batch, *map(as_batch, operands)
+    )
     return rewrap(shaped_like(out, tensor))
 
 
@@ -174,7 +182,7 @@ def _operand(name: str, value: Operand, images: Tensor) -> Tensor:
         tensor = channels_first(value)
     else:
         tensor = as_tensor(value, real)
-        if tensor.ndim == 3 and _dlpack.is_foreign(value):
+        if tensor.ndim == 3 and dlpack.is_foreign(value):
             tensor = tensor.permute(2, 0, 1)
         tensor = tensor[:, None, None] if tensor.ndim == 1 else tensor
     shape, full = tensor.shape, images.shape

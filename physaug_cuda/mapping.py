@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from physaug_cuda import _dlpack, _fused
-from physaug_cuda._containers import frames_per_draw, unwrap
+from physaug_cuda import _fused
+from physaug_cuda._inputs import dlpack
+from physaug_cuda._inputs.containers import frames_per_draw, unwrap
 from physaug_cuda._inputs.rule import change_images
-from physaug_cuda._samples import as_batch, colour_count, shaped_like
+from physaug_cuda._inputs.tensors import as_batch, colour_count, shaped_like
 
 Draw = TypeVar("Draw")
 
@@ -34,8 +35,8 @@ def map_images(
         return [change(view, draws) for view in views]
 
     def change(image: Any, draws: dict[int, list[Draw]]) -> Any:
-        if _dlpack.is_foreign(image):
-            return _dlpack.apply(lambda x: change(x, draws), image, uses_tensors=True)
+        if dlpack.is_foreign(image):
+            return dlpack.apply(lambda x: change(x, draws), image, uses_tensors=True)
         tensor, rewrap = unwrap(image)
         batch, frames = as_batch(tensor), frames_per_draw(image, tensor)
         count, colours = len(batch) // frames, colour_count(batch.shape[1], alpha)

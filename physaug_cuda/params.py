@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from physaug_cuda import _stored
-from physaug_cuda._convert import as_tensor, parameter, send
-from physaug_cuda._limits import check_draw_size
+from physaug_cuda._backend.limits import check_draw_size
+from physaug_cuda._draws import storage
+from physaug_cuda._inputs.parameters import as_tensor, parameter, send
 
 # The head of a record, as in csrc/math/record.h. The centre, the waves and the kernel follow.
 _FLAGS, _NUMBERS = ("applied", "stretch", "noise"), ("gain", "mix", "airlight", "depth")
@@ -156,13 +156,13 @@ class Params:
     def to(self, device: torch.device | str | int) -> Params:
         return Params(**{name: value.to(device) for name, value in self.as_dict().items()})
 
-    def save(self, file: _stored.File) -> None:
-        _stored.write(file, self.as_dict())
+    def save(self, file: storage.File) -> None:
+        storage.write(file, self.as_dict())
 
     @staticmethod
-    def load(file: _stored.File) -> Params:
+    def load(file: storage.File) -> Params:
         """Reads what `save` wrote, onto the CPU. No code in the file is run."""
-        stored = _stored.read(file)
+        stored = storage.read(file)
         try:
             return Params(**stored)
         except (TypeError, ValueError) as error:

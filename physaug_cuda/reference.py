@@ -12,8 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from physaug_cuda._noise import pixel_noise
-from physaug_cuda._samples import as_batch, filtered_dtype, full_scale, is_compiling, shaped_like
+from physaug_cuda._backend.dtypes import filtered_dtype, full_scale
+from physaug_cuda._backend.tracing import is_compiling
+from physaug_cuda._inputs.tensors import as_batch, shaped_like
+from physaug_cuda._math.noise import pixel_noise
 from physaug_cuda.params import Params
 
 CANVAS = 1024

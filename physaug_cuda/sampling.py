@@ -12,11 +12,11 @@ from weakref import WeakValueDictionary
 import torch
 from torch import Tensor, distributed
 
-from physaug_cuda import _ops
-from physaug_cuda._convert import send
-from physaug_cuda._limits import check_draw_size
+from physaug_cuda._backend import operators
+from physaug_cuda._backend.limits import check_draw_size
+from physaug_cuda._inputs.parameters import send
+from physaug_cuda._inputs.tensors import colour_count
 from physaug_cuda._probability import Probability
-from physaug_cuda._samples import colour_count
 from physaug_cuda.params import Packed, Params, record_sections
 from physaug_cuda.settings import NAMES, Settings
 
@@ -54,14 +54,16 @@ class Sampler:
         return colour_count(channels, self.alpha)
 
     def draw(self, count: int, channels: int, device: torch.device) -> Packed:
-        _ops.require_kernels(device)
+        operators.require_kernels(device)
         return self.expand(self._seeds(count, device), channels)
 
     def expand(self, seeds: Tensor, channels: int) -> Packed:
         """The draws that these int64 seeds stand for, one image for each."""
         shape = (seeds.shape[0], sum(record_sections(channels, *self._sizes)))
         records = seeds.new_empty(shape, dtype=torch.float32)
-        _ops.call("draw", records, seeds, [self.p.get(), *self._recipe], channels, *self._sizes)
+        operators.call(
+            "draw", records, seeds, [self.p.get(), *self._recipe], channels, *self._sizes
+        )
         return Packed(records, seeds, channels, *self._sizes)
 
     def _seeds(self, count: int, device: torch.device) -> Tensor:

@@ -10,14 +10,14 @@ from numbers import Integral, Real
 from types import MappingProxyType
 from typing import Any
 
-from physaug_cuda._limits import check_draw_size
+from physaug_cuda._backend.limits import check_draw_size
 from physaug_cuda.distributions import (
     Airlight,
     Distribution,
+    DistributionLike,
     Exponential,
     Grid,
     LogUniform,
-    Spread,
     Uniform,
     as_distribution,
 )
@@ -31,19 +31,19 @@ class Settings:
     """The defaults are the "official" preset. docs/api.md describes each setting."""
 
     kernel_size: int = 3
-    identity: Spread = 1.0
-    sigma: Spread = (0.0, 4.0)
+    identity: DistributionLike = 1.0
+    sigma: DistributionLike = (0.0, 4.0)
     stretch: bool = True
     particles: int = 1
-    frequency: Spread = Grid(1 / 1024, 1.0, 1024)
-    angle: Spread = Grid(0.0, -math.pi, 448)
-    strength: Spread = Exponential(0.2)
-    depth: Spread = 0.2
-    center: tuple[Spread, Spread] | Distribution = Uniform(0.0, 1.0)
+    frequency: DistributionLike = Grid(1 / 1024, 1.0, 1024)
+    angle: DistributionLike = Grid(0.0, -math.pi, 448)
+    strength: DistributionLike = Exponential(0.2)
+    depth: DistributionLike = 0.2
+    center: tuple[DistributionLike, DistributionLike] | Distribution = Uniform(0.0, 1.0)
     noise: bool = False
-    airlight: Spread | Airlight = Airlight(LogUniform(1e-3 / 255, 1e-1 / 255))
-    gain: Spread = 1.0
-    mix: Spread = 1.0
+    airlight: DistributionLike | Airlight = Airlight(LogUniform(1e-3 / 255, 1e-1 / 255))
+    gain: DistributionLike = 1.0
+    mix: DistributionLike = 1.0
     illumination: bool = True
     occlusion: bool = True
 

@@ -8,8 +8,10 @@ from typing import Any
 import torch
 from torchvision.transforms import v2
 
-from physaug_cuda import _dlpack, _fused, _ops
-from physaug_cuda._containers import frames_per_draw, unwrap
+from physaug_cuda import _fused
+from physaug_cuda._backend import operators
+from physaug_cuda._inputs import dlpack
+from physaug_cuda._inputs.containers import frames_per_draw, unwrap
 from physaug_cuda._inputs.rule import change_images
 from physaug_cuda.params import Packed
 from physaug_cuda.sampling import DrawsParams, Sampler
@@ -42,7 +44,7 @@ class PhysAug(DrawsParams, v2.Transform):
         self._sampler = Sampler(preset, p, generator, settings, alpha=alpha)
 
     # Not one of v2's hooks: they are renamed between releases, and share a draw across a batch.
-    @_ops.eager_on_old_torch
+    @operators.eager_on_old_torch
     def forward(self, *inputs: Any) -> Any:
         return change_images(inputs, self._augment_views)
 
@@ -51,8 +53,8 @@ class PhysAug(DrawsParams, v2.Transform):
         return [self._augment(view, earlier, len(views) > 1) for view in views]
 
     def _augment(self, image: Any, earlier: list[Packed], shares: bool) -> Any:
-        if _dlpack.is_foreign(image):
-            return _dlpack.apply(
+        if dlpack.is_foreign(image):
+            return dlpack.apply(
                 lambda x: self._augment(x, earlier, shares), image, uses_tensors=shares
             )
         tensor, rewrap = unwrap(image)

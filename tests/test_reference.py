@@ -9,7 +9,7 @@ from PIL import Image
 from torch.nn import functional
 
 from physaug_cuda import Params, PhysAug, physaug, reference
-from physaug_cuda._noise import philox, pixel_noise
+from physaug_cuda._math.noise import philox, pixel_noise
 from tests.support import assert_matches
 
 

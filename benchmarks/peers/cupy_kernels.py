@@ -16,7 +16,7 @@ from torch import Tensor
 from benchmarks.images import full_scale
 from benchmarks.machine import cupy
 from benchmarks.peers.draws import Tables
-from benchmarks.peers.fused import Levels, Noise, sample
+from benchmarks.peers.fused import Levels, Noise, noise_like
 
 _TYPES = {
     torch.uint8: "uint8",
@@ -61,7 +61,7 @@ Operand = tuple[str, torch.dtype, tuple[int, ...]]
 
 @functools.cache
 def _kernel(body: str, shape: torch.Size, interleaved: bool, operands: tuple[Operand, ...]) -> Any:
-    """One thread for each sample of `out`, the last operand, in the order of its memory."""
+    """One thread for each element of `out`, the last operand, in the order of its memory."""
     sizes = dict(zip("bcyx", shape, strict=True))
     order = "byxc" if interleaved else "bcyx"
     lines = [f"const unsigned H = {shape[2]}, W = {shape[3]};"]
@@ -106,7 +106,7 @@ def correlate(out: Tensor, images: Tensor, kernels: Tensor, then: str = "") -> T
 
 def _waves(out: Tensor, tables: Tables, noise: Noise, then: str, **inputs: Tensor) -> Tensor:
     body = _WAVES.format(rank=tables.rows.shape[-1])
-    if (normal := sample(noise, out)) is not None:
+    if (normal := noise_like(noise, out)) is not None:
         body, inputs = body + _NOISE, {**inputs, "noise": normal}
     return _run(body + then, out, rows=tables.rows, columns=tables.columns, **inputs)
 

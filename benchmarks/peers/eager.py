@@ -10,7 +10,7 @@ from torch import Tensor
 from benchmarks.images import full_scale
 from benchmarks.peers import torch_filters
 from benchmarks.peers.draws import Tables
-from benchmarks.peers.fused import Levels, Noise, extremes_of, fold, sample
+from benchmarks.peers.fused import Levels, Noise, extremes_of, fold, noise_like
 
 
 def store(out: Tensor, result: Tensor) -> Tensor:
@@ -33,7 +33,7 @@ def augment(
     work = correlation(images, folded.kernel).contiguous().abs_()
     gain, offset = folded.stretch(extremes_of(work))
     work.mul_(gain).add_(offset)
-    if (normal := sample(noise, work)) is None:
+    if (normal := noise_like(noise, work)) is None:
         work.flatten(0, 1).baddbmm_(folded.rows.flatten(0, 1), folded.columns.flatten(0, 1))
     else:
         work.addcmul_(folded.rows @ folded.columns, normal)
@@ -42,7 +42,7 @@ def augment(
 
 def waves(tables: Tables, noise: Noise) -> Tensor:
     field = torch.as_tensor(tables.rows) @ torch.as_tensor(tables.columns)
-    normal = sample(noise, field)
+    normal = noise_like(noise, field)
     return field if normal is None else field.mul_(normal)
 
 

@@ -38,7 +38,7 @@ Noise = Callable[..., Tensor] | None
 Augment = Callable[[Tensor, Tensor, Tables, Levels, Noise], None]
 
 
-def sample(noise: Noise, like: Tensor) -> Tensor | None:
+def noise_like(noise: Noise, like: Tensor) -> Tensor | None:
     return None if noise is None else noise(like.shape, device=like.device)
 
 

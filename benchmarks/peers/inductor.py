@@ -27,7 +27,7 @@ from benchmarks.peers.fused import (
     extremes_of,
     fold,
     half_level,
-    sample,
+    noise_like,
 )
 
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -48,7 +48,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextmanager
 def _vectorisable(out: Tensor) -> Iterator[Tensor]:
-    """Stands in for an output that the CPU back end would write one sample at a time."""
+    """Stands in for an output that the CPU back end would write one element at a time."""
     is_uint16 = out.dtype == torch.uint16
     if out.is_cuda or (out.stride(-1) == 1 and not is_uint16):
         yield out
@@ -83,7 +83,7 @@ def outer_sum(rows: Tensor, columns: Tensor, noise: Noise | Tensor) -> Tensor:
     """`rows @ columns`, spelled out so that the compiler fuses it with what follows."""
     first, *rest = (rows[..., k, None] * columns[..., k, None, :] for k in range(rows.shape[-1]))
     field = sum(rest, first)
-    normal = noise if isinstance(noise, Tensor) else sample(noise, field)
+    normal = noise if isinstance(noise, Tensor) else noise_like(noise, field)
     return field if normal is None else field * normal
 
 

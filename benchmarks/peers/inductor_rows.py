@@ -1,4 +1,4 @@
-"""torch.compile on interleaved images as they lie, seen as one channel with rows of W·C samples.
+"""torch.compile on interleaved images as they lie, seen as one channel with rows of W·C values.
 
 Left to itself the CPU back end vectorises over the three channels, and wastes most of each vector.
 """
@@ -68,7 +68,7 @@ def augment(out: Tensor, images: Tensor, tables: Tables, levels: Levels, noise: 
     magnitude, extremes = compiled(_first_pass)(_padded(images, folded.kernel), folded.kernel)
     per_channel = *folded.stretch(extremes), folded.low, folded.high
     lines = [_along_row(each, width) for each in per_channel]
-    # Each channel keeps its own outer products, whose columns are zero at the others' samples.
+    # Each channel keeps its own outer products, whose columns are zero at the others' values.
     rows = folded.rows.transpose(1, 2).reshape(count, 1, height, -1)
     columns = torch.diag_embed(folded.columns.movedim(1, -1), dim1=1, dim2=-1)
     columns = columns.reshape(count, 1, -1, width * CHANNELS)

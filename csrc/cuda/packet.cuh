@@ -59,8 +59,7 @@ struct alignas(sizeof(T) * Count < 16 ? sizeof(T) * Count : 16) Packet {
       return word;
     } else if constexpr (std::is_integral_v<T>) {
 #ifdef __CUDA_ARCH__
-      // Exact either way, but only for this rounding does one instruction pick and convert a
-      // element.
+      // Exact either way, but only for this rounding does one instruction pick and convert.
       float value;
       asm("{ .reg .u32 element; bfe.u32 element, %1, %2, %3; cvt.rm.f32.u32 %0, element; }"
           : "=f"(value)

@@ -1,6 +1,5 @@
-// The element types and their conversions. Integer elements keep their own scale (0..255,
-// 0..65535): the factor is folded into coefficients instead of costing a multiplication per
-// element.
+// The element types and their conversions. Integers keep their own scale (0..255, 0..65535): the
+// factor is folded into coefficients instead of costing a multiplication for each element.
 #pragma once
 
 #include <type_traits>

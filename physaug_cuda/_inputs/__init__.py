@@ -1,1 +1,1 @@
-"""Finds the images in a sample."""
+"""Finds the images in a sample, and opens what a caller gives as tensors."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from PIL import Image
 from torch import Tensor
 
-from physaug_cuda._containers import has_image_dtype, is_tv_tensor
+from physaug_cuda._inputs.containers import has_image_dtype, is_tv_tensor
 from physaug_cuda._inputs.nests import Path
 
 Role = Literal["image", "label", None]
@@ -32,11 +32,11 @@ def role_by_type(value: Any) -> Role:
 def role_by_name(path: Path) -> Role:
     """The innermost name that tells. All that lies within a label is a label."""
     names = [key for key in path if isinstance(key, str)]
-    for depth, name in enumerate(reversed(names)):
+    for outward, name in enumerate(reversed(names)):
         words = [word.rstrip("0123456789") for word in name.lower().replace("-", "_").split("_")]
         others = [word for word in words if not _is_among(word, _IMAGE_WORDS)]
         if len(others) < len(words):  # `image_embedding` and `target_image` tell nothing
-            is_plain = depth == 0 and all(word in _BESIDE_IMAGE_WORDS for word in others)
+            is_plain = outward == 0 and all(word in _BESIDE_IMAGE_WORDS for word in others)
             return "image" if is_plain else None
         if any(_is_among(word, _LABEL_WORDS) for word in words):
             return "label"
@@ -79,19 +79,19 @@ class Form(NamedTuple):
     batch: tuple[int, ...]
     channels: int
     size: tuple[int, ...]
-    depth: int  # of its values: a palette's indices, then integers by their bits, then floats
+    bits: int  # of its values: 0 for a palette's indices, and 32 for any float
 
 
-_DEPTHS = {"1": 0, "P": 0, "PA": 0, "I": 16, "F": 32}
+_BITS = {"1": 0, "P": 0, "PA": 0, "I": 16, "F": 32}
 
 
 def form_of(value: Any) -> Form:
     if isinstance(value, Image.Image):
-        depth = _DEPTHS.get(value.mode.partition(";")[0], 8)
-        return Form((), len(value.getbands()), value.size[::-1], depth)
+        bits = _BITS.get(value.mode.partition(";")[0], 8)
+        return Form((), len(value.getbands()), value.size[::-1], bits)
     shape, dtype = tuple(value.shape), str(value.dtype)
-    depth = 8 if "uint8" in dtype else 16 if "uint16" in dtype else 32
+    bits = 8 if "uint8" in dtype else 16 if "uint16" in dtype else 32
     if isinstance(value, Tensor):
-        return Form(shape[:-3], shape[-3], shape[-2:], depth)
+        return Form(shape[:-3], shape[-3], shape[-2:], bits)
     shape += (1,) * (3 - len(shape))
-    return Form(shape[:-3], shape[-1], shape[-3:-1], depth)
+    return Form(shape[:-3], shape[-1], shape[-3:-1], bits)

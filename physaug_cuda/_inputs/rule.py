@@ -19,7 +19,7 @@ from physaug_cuda._inputs.clues import (
     role_by_type,
 )
 from physaug_cuda._inputs.nests import Path, arrays_in, is_array, replaced
-from physaug_cuda._samples import colour_count
+from physaug_cuda._inputs.tensors import colour_count
 
 
 def change_images(inputs: tuple[Any, ...], change: Callable[[list[Any]], list[Any]]) -> Any:
@@ -108,7 +108,7 @@ def _kind(image: Any) -> Any:
     if not could_be_image(image):
         return None
     form = form_of(image)
-    return len(form.batch), colour_count(form.channels), form.depth, is_table(image)
+    return len(form.batch), colour_count(form.channels), form.bits, is_table(image)
 
 
 def _could_be_second_image(value: Any, image: Any) -> bool:
@@ -123,7 +123,7 @@ def _could_be_second_image(value: Any, image: Any) -> bool:
         return True
     if first.channels >= 3:
         return channels == first.channels
-    return form.depth >= first.depth  # a grey image's mask is told only by its coarser values
+    return form.bits >= first.bits  # a grey image's mask is told only by its coarser values
 
 
 def _place(path: Path, indices: Path) -> Path:

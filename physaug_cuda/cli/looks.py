@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 from PIL import Image
 
-_SAMPLED_ROWS = 96
+_PROBED_ROWS = 96
 
 
 class Look(IntEnum):
@@ -22,11 +22,11 @@ class Look(IntEnum):
 
 
 def look(image: Image.Image) -> Look:
-    """Of a sample of rows, or of all where those are blank, as a small object may lie between."""
+    """Of some rows, or of all where those are blank, as a small object may lie between."""
     height = image.height - 1
     if not (height and image.width > 1):
         return Look.GREY
-    for count in min(_SAMPLED_ROWS, height), height:
+    for count in min(_PROBED_ROWS, height), height:
         rows, below = _rows(image, count, 0), _rows(image, count, 1)
         if rows.min() != rows.max():
             return _judge(image, rows, below)

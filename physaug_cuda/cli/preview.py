@@ -14,8 +14,8 @@ from PIL import ExifTags, Image
 from torch import Tensor
 
 from physaug_cuda import Params, _fused, build_info, physaug, planar_waves
-from physaug_cuda._containers import unwrap
-from physaug_cuda._samples import full_scale
+from physaug_cuda._backend.dtypes import full_scale
+from physaug_cuda._inputs.containers import unwrap
 from physaug_cuda.cli import sheet
 from physaug_cuda.cli.draws import Draws, one_torch_thread
 from physaug_cuda.cli.reading import Picture, read
@@ -93,7 +93,7 @@ def _upright(path: Path, draws: Draws) -> Image.Image:
         image = image.transpose(TO_UPRIGHT[picture.orientation])
     try:
         pixels, _ = unwrap(image)
-        # Samples that the library refuses must not be clipped into ones that it takes.
+        # Values that the library refuses must not be clipped into ones that it takes.
         _fused.augment(pixels, draws.draw(path.name, 1, len(pixels)))
     except ValueError as error:
         raise InputError(f"cannot show {path}: {reason(error)}") from None

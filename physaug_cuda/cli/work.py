@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Event
 
 from physaug_cuda import __version__, _fused
-from physaug_cuda._containers import unwrap
+from physaug_cuda._inputs.containers import unwrap
 from physaug_cuda.cli import resuming
 from physaug_cuda.cli.draws import Draws
 from physaug_cuda.cli.masks import Masks

@@ -11,7 +11,7 @@ import numpy as np
 from torch import Tensor
 
 from physaug_cuda import _fused
-from physaug_cuda._containers import unwrap
+from physaug_cuda._inputs.containers import unwrap
 from physaug_cuda._probability import Probability
 from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
 from physaug_cuda.integrations._guest import GuestSampler

@@ -15,8 +15,8 @@ from mmcv.transforms.utils import cache_randomness
 from mmengine.registry import TRANSFORMS
 
 from physaug_cuda import _fused
-from physaug_cuda._containers import channels_first, unwrap
-from physaug_cuda.distributions import Grid, Spread
+from physaug_cuda._inputs.containers import channels_first, unwrap
+from physaug_cuda.distributions import DistributionLike, Grid
 from physaug_cuda.integrations._guest import GuestSampler
 from physaug_cuda.params import record_sections
 from physaug_cuda.reference import CANVAS
@@ -109,7 +109,7 @@ class PhysAug_L(BaseTransform):
         return f"{__name__}.{type(self).__name__}{arguments}"
 
 
-def _grid(first: float, last: float, count: int) -> Spread:
+def _grid(first: float, last: float, count: int) -> DistributionLike:
     return Grid(first, last, count) if count > 1 else first
 
 

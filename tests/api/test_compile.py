@@ -9,13 +9,13 @@ from physaug_cuda import (
     BatchPhysAug,
     Params,
     PhysAug,
-    _ops,
     atmospheric_blend,
     build_info,
     physaug,
     planar_waves,
     random_filter,
 )
+from physaug_cuda._backend import operators
 from tests.support import assert_matches, make_images
 
 pytestmark = pytest.mark.skipif(not build_info()["operators"], reason="needs torch 2.10 or later")
@@ -56,11 +56,11 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", _ops.OPERATORS)
+@pytest.mark.parametrize("name", operators.OPERATORS)
 def test_opcheck(name, device, monkeypatch):
     """On the very arguments that the API passes."""
-    calls, call = [], _ops.call
-    monkeypatch.setattr(_ops, "call", lambda *given: calls.append(given) or call(*given))
+    calls, call = [], operators.call
+    monkeypatch.setattr(operators, "call", lambda *given: calls.append(given) or call(*given))
     images = make_images((2, 3, 9, 11), torch.uint8, "channels_last", device)
     params = PhysAug().sample(2, 3, device)
     for function in ("physaug", "waves", "filter", "blend"):

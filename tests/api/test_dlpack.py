@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from physaug_cuda import PhysAug, _dlpack, _fused, atmospheric_blend, physaug, random_filter
+from physaug_cuda import PhysAug, _fused, atmospheric_blend, physaug, random_filter
+from physaug_cuda._inputs import dlpack
 from tests.conftest import NEEDS_CUDA
 
 
@@ -130,15 +131,15 @@ def test_a_borrowed_gpu_array_lives_until_its_stream_has_passed_it(monkeypatch):
     event = SimpleNamespace(query=lambda: bool(passed))
     stream = SimpleNamespace(record_event=lambda: event)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda _: stream)
-    monkeypatch.setattr(_dlpack, "_being_read", [])
+    monkeypatch.setattr(dlpack, "_being_read", [])
     first = OnGpu()
     alive = weakref.ref(first)
-    _dlpack._keep_while_read(first)
+    dlpack._keep_while_read(first)
     del first
-    _dlpack._keep_while_read(OnGpu())
+    dlpack._keep_while_read(OnGpu())
     assert alive() is not None
     passed.append(True)
-    _dlpack._keep_while_read(OnGpu())
+    dlpack._keep_while_read(OnGpu())
     assert alive() is None
 
 

@@ -12,12 +12,12 @@ import physaug_cuda
 from physaug_cuda import (
     BatchPhysAug,
     PhysAug,
-    _ops,
     atmospheric_blend,
     physaug,
     planar_waves,
     random_filter,
 )
+from physaug_cuda._backend import operators
 from tests.support import make_images
 
 IMAGES = torch.full((2, 3, 8, 8), 0.5)
@@ -150,7 +150,7 @@ CUDA_CALLS = {
 
 @pytest.mark.parametrize("call", CUDA_CALLS.values(), ids=CUDA_CALLS)
 def test_a_build_without_cuda_refuses_cuda_tensors(call, monkeypatch):
-    monkeypatch.setattr(_ops, "_WHY_NO_CUDA", "nvcc was not found")
+    monkeypatch.setattr(operators, "_WHY_NO_CUDA", "nvcc was not found")
     with FakeTensorMode(allow_non_fake_inputs=True):
         # Wanting a gradient does not open a way round, through the reference.
         has_gradient = not isinstance(call, BatchPhysAug)

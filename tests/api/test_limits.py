@@ -17,12 +17,12 @@ from physaug_cuda import (
     BatchPhysAug,
     Params,
     PhysAug,
-    _ops,
     atmospheric_blend,
     physaug,
     planar_waves,
     random_filter,
 )
+from physaug_cuda._backend import operators
 from tests.conftest import REPOSITORY
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
@@ -124,7 +124,9 @@ def test_every_entry_point_names_the_limit_of_the_manual():
 def test_the_operators_have_the_same_limits(shape, particles, kernel_size, limit):
     out, images = torch.empty(2, 1, *shape, dtype=torch.uint8)
     with pytest.raises(ValueError, match=f"to {limit}, got"):
-        _ops.call("physaug", out, [images], None, None, None, particles, kernel_size, [], [], 1)
+        operators.call(
+            "physaug", out, [images], None, None, None, particles, kernel_size, [], [], 1
+        )
 
 
 @pytest.mark.parametrize(

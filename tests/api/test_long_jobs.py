@@ -8,24 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from physaug_cuda import (
-    BatchPhysAug,
-    PhysAug,
-    _ops,
-    atmospheric_blend,
-    physaug,
-    random_filter,
-)
+from physaug_cuda import BatchPhysAug, PhysAug, atmospheric_blend, physaug, random_filter
+from physaug_cuda._backend import operators
 from tests.conftest import REPOSITORY
 from tests.support import make_images
 
 CHANGING_SIZES = """
 import resource, sys, torch
 from physaug_cuda import *
-from physaug_cuda import _ops
+from physaug_cuda._backend import operators
 
 torch.set_num_threads(1)
-device, operators = sys.argv[1], _ops._USES_TORCH_OPERATORS
+device, joins_torch = sys.argv[1], operators._USES_TORCH_OPERATORS
 photo = torch.randint(256, (3, 50, 500), dtype=torch.uint8, device=device)
 aug, wide, batch = PhysAug(), PhysAug(kernel_size=31), BatchPhysAug("paper", size_divisible=8)
 kernel, wave = torch.rand(5, 5, device=device), torch.rand(1, 1, 1, device=device)
@@ -41,7 +35,7 @@ calls = rare + [aug] * 35
 
 def run(sizes):
     for index, (height, width) in enumerate(sizes):
-        _ops._USES_TORCH_OPERATORS = operators and (device == "cuda" or index % 3 > 0)
+        operators._USES_TORCH_OPERATORS = joins_torch and (device == "cuda" or index % 3 > 0)
         calls[index % len(calls)](photo[:, :height, :width])
     on_gpu = torch.cuda.memory_allocated() if device == "cuda" else 0
     return int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize() + on_gpu
@@ -69,7 +63,7 @@ def test_workers_that_are_forked_from_a_process_that_uses_cuda():
     aug(images.cuda())
 
     def collate(items):
-        _ops.check()
+        operators.check()
         return aug(items[0])
 
     loader = torch.utils.data.DataLoader(
@@ -81,7 +75,7 @@ def test_workers_that_are_forked_from_a_process_that_uses_cuda():
 @pytest.fixture(params=["operators", "numpy"])
 def _either_binding(request, monkeypatch):
     if request.param == "numpy":
-        monkeypatch.setattr(_ops, "_USES_TORCH_OPERATORS", False)
+        monkeypatch.setattr(operators, "_USES_TORCH_OPERATORS", False)
 
 
 def assert_threads_change_nothing(kind, own_generator, kernel_size, device):
@@ -135,7 +129,7 @@ def test_python_runs_while_a_kernel_does():
     for _ in range(100):
         out = torch.zeros(1, 1, 512, 512)
         ends = memoryview(out.numpy().reshape(-1))[:: out.numel() - 1]
-        thread = threading.Thread(target=_ops.call, args=("random_filter", out, *arguments))
+        thread = threading.Thread(target=operators.call, args=("random_filter", out, *arguments))
         thread.start()
         while thread.is_alive():
             seen.add(ends.tolist().count(0))
@@ -160,5 +154,5 @@ def test_offsets_past_32_bits(axis, device):
     ):
         assert torch.equal(call(far), call(images))
     packed = params.pack(device)
-    _ops.call("physaug", far, [images], *packed[:2], None, *packed[3:], [], [], 1)
+    operators.call("physaug", far, [images], *packed[:2], None, *packed[3:], [], [], 1)
     assert torch.equal(far, physaug(images, params))

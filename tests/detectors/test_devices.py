@@ -7,7 +7,7 @@ from lightning_fabric.accelerators import cuda
 
 from detectors import InputError
 from detectors.models.devices import choose_device
-from physaug_cuda import _ops
+from physaug_cuda._backend import operators
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:", "cuda:01", "cuda:-1", "cuda:٣", "cpu:x", ""])
@@ -20,9 +20,9 @@ def test_a_misspelt_device(name):
 def test_a_gpu_without_the_kernels_is_refused_before_any_work(name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(_ops, "_WHY_NO_CUDA", None)
+    monkeypatch.setattr(operators, "_WHY_NO_CUDA", None)
     assert choose_device(name).type == "cuda"
-    monkeypatch.setattr(_ops, "_WHY_NO_CUDA", "nvcc was not found")
+    monkeypatch.setattr(operators, "_WHY_NO_CUDA", "nvcc was not found")
     with pytest.raises(InputError, match=r"nvcc was not found.*choose the device cpu"):
         choose_device(name)
 

@@ -1,4 +1,4 @@
-"""Sends operator calls to server.cpp, in place of physaug_cuda._ops.call."""
+"""Sends operator calls to server.cpp, in place of physaug_cuda._backend.operators.call."""
 
 import struct
 import subprocess

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from physaug_cuda import _ops, build_info
+from physaug_cuda import build_info
+from physaug_cuda._backend import operators
 from tests.conftest import NEEDS_CUDA
 from tests.emulator.build import build_cpu_server, build_server
 from tests.emulator.client import Emulator
@@ -30,8 +31,8 @@ def emulate(_emulators, monkeypatch):
                 build_server(check, mutation), MULTIPROCESSORS=str(MULTIPROCESSORS[check])
             )
         emulator = _emulators[check, mutation]
-        monkeypatch.setattr(_ops, "call", emulator.call)
-        monkeypatch.setattr(_ops, "kernel_sizes", lambda _: _ops.CUDA_SIZES)
+        monkeypatch.setattr(operators, "call", emulator.call)
+        monkeypatch.setattr(operators, "kernel_sizes", lambda _: operators.CUDA_SIZES)
         return emulator
 
     return start
@@ -44,7 +45,7 @@ def sanitize(_emulators, monkeypatch):
     def start(level):
         if level not in _emulators:
             _emulators[level] = Emulator(build_cpu_server(), PHYSAUG_CPU=level)
-        monkeypatch.setattr(_ops, "call", _emulators[level].call)
+        monkeypatch.setattr(operators, "call", _emulators[level].call)
 
     return start
 

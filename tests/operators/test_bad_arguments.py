@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from physaug_cuda import PRESETS, _ops
+from physaug_cuda import PRESETS
+from physaug_cuda._backend import operators
 
 
 def good_calls(device):
@@ -85,7 +86,7 @@ def real_device(request):
 @pytest.mark.parametrize("spoil", NO_TENSOR)
 def test_a_tensor_that_no_kernel_can_read(real_device, spoil):
     for name, arguments in good_calls(real_device):
-        assert not is_refused(_ops.call, name, *arguments)
+        assert not is_refused(operators.call, name, *arguments)
         operator = getattr(torch.ops.physaug_cuda, name, None) or pytest.skip("needs torch 2.10")
         for at, changed in enumerate(variants(arguments, NO_TENSOR[spoil], torch.Tensor)):
             refused = is_refused(operator, *changed)  # printing some of these would crash
@@ -95,7 +96,10 @@ def test_a_tensor_that_no_kernel_can_read(real_device, spoil):
 @pytest.mark.parametrize("spoil", NO_ARRAY)
 def test_an_array_that_no_loop_can_read(spoil):
     for name, arguments in good_calls("cpu"):
-        operator, arguments = getattr(_ops._physaug_numpy, name), _ops._as_numpy(arguments)
+        operator, arguments = (
+            getattr(operators._physaug_numpy, name),
+            operators._as_numpy(arguments),
+        )
         assert not is_refused(operator, *arguments)
         for at, changed in enumerate(variants(arguments, NO_ARRAY[spoil], np.ndarray)):
             assert is_refused(operator, *changed), (name, at)
@@ -106,7 +110,7 @@ def test_a_read_only_output(tmp_path):
         np.save(tmp_path / f"{name}.npy", out.numpy())
         mapped = np.load(tmp_path / f"{name}.npy", mmap_mode="r")
         with pytest.raises(ValueError, match="must be writable"):
-            getattr(_ops._physaug_numpy, name)(mapped, *_ops._as_numpy(arguments))
+            getattr(operators._physaug_numpy, name)(mapped, *operators._as_numpy(arguments))
 
 
 def test_images_may_run_backwards():
@@ -114,10 +118,10 @@ def test_images_may_run_backwards():
         return np.flip(np.flip(array).copy()) if array.shape[-1] == 20 else array
 
     for name, arguments in good_calls("cpu"):
-        expected = _ops.call(name, *arguments).clone()
-        for changed in variants(_ops._as_numpy(arguments), backwards, np.ndarray):
+        expected = operators.call(name, *arguments).clone()
+        for changed in variants(operators._as_numpy(arguments), backwards, np.ndarray):
             changed[0].fill(math.nan)
-            getattr(_ops._physaug_numpy, name)(*changed)
+            getattr(operators._physaug_numpy, name)(*changed)
             np.testing.assert_allclose(changed[0], expected, atol=1e-6)
 
 
@@ -125,14 +129,14 @@ def test_an_output_that_overlaps_itself_or_an_input(real_device):
     for name, (out, *arguments) in good_calls(real_device):
         for overlapping in (out[:1].expand_as(out), out.as_strided(out.shape, [1] * out.ndim)):
             with pytest.raises(ValueError, match="not overlap itself"):
-                _ops.call(name, overlapping, *arguments)
+                operators.call(name, overlapping, *arguments)
 
         def inside(x, out=out):
             return out.flatten().view(x.dtype)[: x.numel()].view(x.shape)
 
         for changed in variants(arguments, inside, torch.Tensor):
             with pytest.raises(ValueError, match="must not overlap the output"):
-                _ops.call(name, out, *changed)
+                operators.call(name, out, *changed)
 
 
 @pytest.mark.cuda
@@ -140,7 +144,7 @@ def test_tensors_on_two_devices():
     for name, arguments in good_calls("cuda"):
         for changed in variants(arguments, torch.Tensor.cpu, torch.Tensor):
             with pytest.raises(ValueError, match="on the images' device"):
-                _ops.call(name, *changed)
+                operators.call(name, *changed)
 
 
 def _resized(tensor, axis, change):
@@ -168,9 +172,9 @@ CHANGES = [
 def test_a_changed_argument_is_refused_or_stays_within_its_memory(device):
     outcomes = set()
     for name, arguments in good_calls(device):
-        expected = _ops.call(name, *arguments).clone()
+        expected = operators.call(name, *arguments).clone()
         for kind, change in CHANGES:
             for changed in variants(arguments, change, kind):
-                outcomes.add(is_refused(_ops.call, name, *changed))
-        assert torch.equal(_ops.call(name, *arguments), expected)
+                outcomes.add(is_refused(operators.call, name, *changed))
+        assert torch.equal(operators.call(name, *arguments), expected)
     assert outcomes == {True, False}

@@ -4,7 +4,8 @@ import pytest
 import torch
 from torchvision.tv_tensors import Video
 
-from physaug_cuda import BatchPhysAug, Params, PhysAug, _ops, physaug, reference
+from physaug_cuda import BatchPhysAug, Params, PhysAug, physaug, reference
+from physaug_cuda._backend import operators
 from tests.operators.test_physaug import LOUD
 from tests.support import LAYOUTS, assert_matches, make_images
 
@@ -79,4 +80,4 @@ def test_the_operator_refuses_frames_that_make_no_clips(frames, stacked):
     out, images = torch.zeros(2, 4, 1, 2, 2)
     sources = [images] if stacked else list(images)
     with pytest.raises(ValueError, match="multiple of frames"):
-        _ops.call("physaug", out, sources, None, None, None, 0, 1, [], [], frames)
+        operators.call("physaug", out, sources, None, None, None, 0, 1, [], [], frames)

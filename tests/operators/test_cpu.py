@@ -10,13 +10,13 @@ import torch
 from physaug_cuda import (
     BatchPhysAug,
     PhysAug,
-    _ops,
     atmospheric_blend,
     build_info,
     physaug,
     planar_waves,
     random_filter,
 )
+from physaug_cuda._backend import operators
 from tests.conftest import REPOSITORY
 from tests.support import DTYPES, LAYOUTS, make_images
 
@@ -77,7 +77,7 @@ def test_any_number_of_threads_gives_the_same_bits(count, layout):
 def test_the_numpy_module_gives_the_same_bits(dtype, monkeypatch):
     images = make_images((2, 3, 20, 30), dtype)
     expected = every_operator(images)
-    monkeypatch.setattr(_ops, "_USES_TORCH_OPERATORS", False)
+    monkeypatch.setattr(operators, "_USES_TORCH_OPERATORS", False)
     assert all(map(torch.equal, every_operator(images), expected))
 
 

@@ -11,7 +11,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from physaug_cuda import _pil, _samples
+from physaug_cuda._backend.dtypes import FLOATS, FULL_SCALE
+from physaug_cuda._inputs import pil, tensors
 
 Rewrap = Callable[[Tensor], Any]
 
@@ -20,13 +21,13 @@ def unwrap(image: Any) -> tuple[Tensor, Rewrap]:
     """A checked tensor of the image, and the function that gives a result the image's own type."""
     if isinstance(image, Tensor):
         tensor, rewrap = _from_tensor(image)
-        _samples.check_images(tensor)
-        _samples.check_channels_first(tensor)
+        tensors.check_images(tensor)
+        tensors.check_channels_first(tensor)
         return tensor, rewrap
     if isinstance(image, np.ndarray):
         return _from_array(image)
     if isinstance(image, Image.Image):
-        array, to_pil = _pil.unwrap(image)
+        array, to_pil = pil.unwrap(image)
         tensor, to_array = _from_array(array)
         return tensor, lambda result: to_pil(to_array(result))
     raise TypeError(
@@ -59,7 +60,7 @@ def _from_tensor(image: Tensor) -> tuple[Tensor, Rewrap]:
 def has_image_dtype(array: Any) -> bool:
     """For a tensor, or an array of any library. They share no dtype but its name."""
     if isinstance(array, Tensor):
-        return array.dtype in _samples.FULL_SCALE or array.dtype in _samples.FLOATS
+        return array.dtype in FULL_SCALE or array.dtype in FLOATS
     if isinstance(array, np.ndarray):
         return array.dtype.char in "BHefd"
     return any(name in str(array.dtype) for name in ("uint8", "uint16", "float"))
@@ -67,12 +68,12 @@ def has_image_dtype(array: Any) -> bool:
 
 def _from_array(image: np.ndarray) -> tuple[Tensor, Rewrap]:
     if not has_image_dtype(image):
-        raise _samples.unsupported_dtype(image.dtype)
+        raise tensors.unsupported_dtype(image.dtype)
     if image.dtype.char == "H" and not hasattr(torch, "uint16"):
         raise TypeError("16-bit images need torch 2.3 or later. Convert to float32 in 0..1.")
-    _samples.check_channels_last(image.shape)
+    tensors.check_channels_last(image.shape)
     tensor = channels_first(image)
-    _samples.check_images(tensor)
+    tensors.check_images(tensor)
 
     def to_array(result: Tensor) -> np.ndarray:
         array = result.numpy()

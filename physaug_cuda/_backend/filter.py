@@ -5,22 +5,23 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from physaug_cuda import _ops
-from physaug_cuda._samples import filtered_dtype, full_scale, is_compiling
-from physaug_cuda._threads import on_passing_thread
+from physaug_cuda._backend import operators
+from physaug_cuda._backend.dtypes import filtered_dtype, full_scale
+from physaug_cuda._backend.threads import on_passing_thread
+from physaug_cuda._backend.tracing import is_compiling
 
 
 def filter_batch(images: Tensor, kernels: Tensor, method: str = "auto") -> Tensor:
     """g for [N, C, H, W] images and [N, n, n] kernels of their real dtype and device."""
     reach = max(images.shape[-2:])
     kernels = _cropped(kernels, reach, reach).contiguous()
-    size, sizes = kernels.shape[-1], _ops.kernel_sizes(images)
+    size, sizes = kernels.shape[-1], operators.kernel_sizes(images)
     fft = method == "fft" or (method == "auto" and size >= sizes.fft_from)
     tiled = size <= sizes.tiled_fft_up_to and images.dtype != torch.float64
     out = torch.empty_like(images, dtype=filtered_dtype(images.dtype))
     if fft and not tiled and images.shape[0] > 0:
         return on_passing_thread(lambda: _filter_with_torch_fft(out, images, kernels), images)
-    return _ops.call("random_filter", out, images, kernels, fft and tiled)
+    return operators.call("random_filter", out, images, kernels, fft and tiled)
 
 
 def _cropped(kernels: Tensor, height: int, width: int) -> Tensor:

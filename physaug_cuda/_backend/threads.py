@@ -13,7 +13,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from physaug_cuda._samples import is_compiling, needs_grad
+from physaug_cuda._backend.tracing import is_compiling, needs_grad
 
 _GRAIN = 1 << 15  # torch does less than this on one thread
 

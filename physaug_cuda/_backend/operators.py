@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import torch
 from torch import Tensor
 
-from physaug_cuda._samples import is_compiling
+from physaug_cuda._backend.tracing import is_compiling
 
 try:
     import _physaug_numpy

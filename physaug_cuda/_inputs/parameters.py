@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from physaug_cuda import _dlpack
-from physaug_cuda._samples import is_compiling
+from physaug_cuda._backend.tracing import is_compiling
+from physaug_cuda._inputs import dlpack
 
 
 def as_tensor(value: Any, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -18,8 +18,8 @@ def as_tensor(value: Any, dtype: torch.dtype = torch.float32) -> Tensor:
         return value if value.dtype == dtype else value.to(dtype)
     if isinstance(value, np.ndarray):
         return torch.from_numpy(np.array(value, value.dtype.newbyteorder("="), order="C")).to(dtype)
-    if _dlpack.is_foreign(value):
-        return _dlpack.copy_of(value, dtype)
+    if dlpack.is_foreign(value):
+        return dlpack.copy_of(value, dtype)
     if isinstance(value, list | tuple) and not all(isinstance(x, int | float) for x in value):
         parts = [as_tensor(item, dtype) for item in value]
         devices = [part.device for part in parts if not part.is_cpu] or [parts[0].device]

@@ -9,7 +9,7 @@ from PIL import Image
 
 Rewrap = Callable[[np.ndarray], Image.Image]
 
-# Modes whose samples are not amounts of light, and the mode in which each is augmented.
+# Modes whose values are not amounts of light, and the mode in which each is augmented.
 _BY_WAY_OF = {
     **dict.fromkeys(("CMYK", "YCbCr", "HSV", "LAB", "RGBX"), "RGB"),
     **{"1": "L", "RGBa": "RGBA", "La": "LA"},
@@ -44,23 +44,23 @@ def _split(image: Image.Image) -> tuple[np.ndarray, Rewrap]:
         return np.asarray(image.convert("RGBA").convert("RGB")), lambda rgb: _to_palette(rgb, image)
     if mode in ("RGBA", "LA"):
         return np.asarray(image.convert(mode[:-1])), lambda result: _with_alpha(result, image)
-    samples = colours = np.asarray(image)
+    values = colours = np.asarray(image)
     if mode == "I":  # how Pillow opens some 16-bit files
-        if samples.size and not 0 <= samples.min() <= samples.max() <= 65535:
+        if values.size and not 0 <= values.min() <= values.max() <= 65535:
             raise ValueError("a PIL image of mode I must hold 16-bit values, from 0 to 65535")
-        colours = samples.astype(np.uint16)
+        colours = values.astype(np.uint16)
 
     def in_mode(result: np.ndarray) -> Image.Image:
-        result = result.astype(samples.dtype, copy=False)
+        result = result.astype(values.dtype, copy=False)
         if "transparency" in image.info and mode != "F":
-            _keep_colour_key(result, samples, image.info["transparency"])
+            _keep_colour_key(result, values, image.info["transparency"])
         return _like(result, image)
 
     return colours, in_mode
 
 
-def _like(samples: np.ndarray, image: Image.Image) -> Image.Image:
-    return Image.frombytes(image.mode, image.size, np.ascontiguousarray(samples).data)
+def _like(values: np.ndarray, image: Image.Image) -> Image.Image:
+    return Image.frombytes(image.mode, image.size, np.ascontiguousarray(values).data)
 
 
 def _with_alpha(colours: np.ndarray, image: Image.Image) -> Image.Image:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from physaug_cuda import _samples
+from physaug_cuda._inputs import tensors
 
 _LEGACY_DEFAULT_STREAM = 1  # in the CUDA array interface
 
@@ -40,7 +40,7 @@ def apply(function: Callable[[Tensor], Tensor], image: Any, *, uses_tensors: boo
     from_dlpack = _importer(image)
     with _on_stream_of(image, uses_tensors) as shares_stream:
         tensor = _borrow(image)
-        _samples.check_channels_last(tensor.shape)
+        tensors.check_channels_last(tensor.shape)
         if tensor.ndim == 2:
             result = function(tensor[None])[0]
         else:

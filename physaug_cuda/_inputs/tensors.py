@@ -1,47 +1,17 @@
-"""The sample types that images can have, and the checks on an image tensor."""
+"""The checks on an image tensor, and its axes."""
 
 from __future__ import annotations
 
 import torch
 from torch import Tensor
-from torch.autograd.forward_ad import unpack_dual
 
-from physaug_cuda._limits import check_image_size
-
-# torch has had uint16 since 2.3.
-FULL_SCALE = {torch.uint8: 255, getattr(torch, "uint16", None): 65535}
-FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-
-# It has been public since torch 2.3.
-is_compiling = vars(torch.compiler).get("is_compiling") or vars(torch._utils)["is_compiling"]
-
-
-def full_scale(dtype: torch.dtype) -> int:
-    return FULL_SCALE.get(dtype, 1)
+from physaug_cuda._backend.dtypes import FLOATS, FULL_SCALE
+from physaug_cuda._backend.limits import check_image_size
 
 
 def colour_count(channels: int, alpha: bool = True) -> int:
     """Without the last of two or four channels, which is `alpha`."""
     return channels - 1 if alpha and channels in (2, 4) else channels
-
-
-def real_dtype(dtype: torch.dtype) -> torch.dtype:
-    """The type in which the filter and the blend compute."""
-    return torch.float64 if dtype == torch.float64 else torch.float32
-
-
-def filtered_dtype(dtype: torch.dtype) -> torch.dtype:
-    return dtype if dtype.is_floating_point else torch.float32
-
-
-def needs_grad(*tensors: Tensor | None) -> bool:
-    for tensor in tensors:
-        if tensor is not None and (
-            (tensor.requires_grad and torch.is_grad_enabled())
-            or unpack_dual(tensor).tangent is not None  # forward mode
-        ):
-            return True
-    return False
 
 
 def unsupported_dtype(dtype: object) -> TypeError:

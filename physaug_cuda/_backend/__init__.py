@@ -1,0 +1,1 @@
+"""The native operators, their limits, and what differs between versions of torch."""

@@ -1,0 +1,1 @@
+"""Draws as the operators take them, and as a file holds them."""
