@@ -1,5 +1,5 @@
-// Sine, cosine and logarithm without branches or library calls, so that they vectorise and give
-// every device the same values to within rounding.
+// Sine, cosine, logarithm and exponential without branches or library calls, so that they vectorise
+// and give every device the same values to within rounding.
 #pragma once
 
 #include "math/lanes.h"
@@ -57,6 +57,21 @@ PHYSAUG_INLINE F natural_log(F value) {
   const F s2 = s * s;
   const F series = ((s2 * (2.f / 7) + 2.f / 5) * s2 + 2.f / 3) * s2 + 2.f;
   return Lanes<F>::to_float(exponent) * 0.69314718056f + s * series;
+}
+
+// exp(−x) for x ≥ 0, exactly 1 at 0: split off a power of two, then sum the series of the rest.
+template <class F>
+PHYSAUG_INLINE F decay(F x) {
+  constexpr float kRounder = 12582912.f;  // a sum with it has the nearest integer in its low bits
+  x = Lanes<F>::min(x, 80.f - F{});       // the result stays a normal float
+  const F rounded = x * 1.44269504089f + kRounder;
+  const F rest = (rounded - kRounder) * 0.69314718056f - x;
+  F series = rest * (1.f / 720) + 1.f / 120;
+  series = series * rest + 1.f / 24;
+  series = series * rest + 1.f / 6;
+  series = series * rest + 0.5f;
+  series = (series * rest + 1.f) * rest + 1.f;
+  return bit_cast<F>(bit_cast<BitsOf<F>>(series) - (bit_cast<BitsOf<F>>(rounded) << 23));
 }
 
 }  // namespace physaug
