@@ -139,14 +139,14 @@ def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:
         )
     refuse_labels(images)
     sources = [unwrap(image)[0] for image in images]
-    first = sources[0]
+    first = _kind(sources[0])
     for index, source in enumerate(sources):
         if source.ndim != 3:
             raise ValueError(f"image {index} must have shape [C, H, W], got {list(source.shape)}")
-        if _kind(source) != _kind(first):
+        if _kind(source) != first:
             raise ValueError(
                 "the images of a list must have the same channels, dtype and device, but image 0 "
-                f"has {_kind(first)} and image {index} has {_kind(source)}"
+                f"has {first} and image {index} has {_kind(source)}"
             )
     if any(isinstance(image, Image.Image) for image in images):  # a palette was read as RGB
         require_alike({(index,): image for index, image in enumerate(images)})

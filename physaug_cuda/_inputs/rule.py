@@ -27,6 +27,8 @@ def change_images(inputs: tuple[Any, ...], change: Callable[[list[Any]], list[An
     sample = inputs[0] if len(inputs) == 1 else inputs
     if is_array(sample):
         return sample if role_by_type(sample) == "label" else change([sample])[0]
+    if type(sample) is list and _are_bare_images(sample):  # the rule's answer, without its search
+        return [change([image])[0] for image in sample]
     arrays = arrays_in(sample)
     changed: dict[Path, Any] = {}
     for views in _find_images(sample, arrays):
@@ -39,6 +41,13 @@ def refuse_labels(images: Sequence[Any]) -> None:
     for image in images:
         if role_by_type(image) == "label":
             raise TypeError(f"a {type(image).__name__} is a label. Pass only the images.")
+
+
+def _are_bare_images(items: list[Any]) -> bool:
+    """Whether all are unmarked images of one kind, and not shaped as a table is."""
+    kinds = [_kind(x) if is_array(x) and role_by_type(x) is None else None for x in items]
+    first = kinds[0] if kinds else None
+    return first is not None and not is_table(items[0]) and all(kind == first for kind in kinds)
 
 
 def _find_images(sample: Any, arrays: dict[Path, Any]) -> list[list[Path]]:

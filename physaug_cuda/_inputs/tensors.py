@@ -30,10 +30,10 @@ def check_images(images: Tensor) -> None:
             f"an image tensor must have shape [..., C, H, W], got {list(images.shape)}. "
             "For a grey image, add the channel axis with image[None]."
         )
-    sizes = images.shape[-3:]
-    if 0 in sizes:
+    *_, channels, height, width = images.shape  # quicker than a slice of it
+    if channels == 0 or height == 0 or width == 0:
         raise ValueError(f"an image needs a channel and a pixel, got shape {list(images.shape)}")
-    check_image_size(*sizes)
+    check_image_size(channels, height, width)
 
 
 def looks_transposed(channels: int, middle: int, other_end: int) -> bool:
@@ -42,7 +42,8 @@ def looks_transposed(channels: int, middle: int, other_end: int) -> bool:
 
 
 def check_channels_first(images: Tensor) -> None:
-    if looks_transposed(*images.shape[-3:]):
+    shape = images.shape
+    if looks_transposed(shape[-3], shape[-2], shape[-1]):
         raise ValueError(
             f"an image tensor must have shape [..., C, H, W], but {list(images.shape)} looks like "
             "[..., H, W, C]. Pass image.movedim(-1, -3), which copies nothing."
