@@ -1,8 +1,9 @@
 // What the bindings hand to the CPU loops and the CUDA launchers, after every check has passed.
 #pragma once
 
-#include "math/blend.h"
-#include "math/draw.h"
+#include "draw.h"
+#include "record.h"
+#include "size_limits.h"
 
 namespace physaug {
 
@@ -45,17 +46,17 @@ struct DrawJob {
   float* records;
   const int64_t* seeds;
   int64_t count;
-  RecordLayout layout;
-  Recipe recipe;
+  int record_size;
+  double probability;
+  const Rule* rules;  // on the host. In order, they cover a record.
+  int rule_count;
 };
-
-constexpr int kMaxNormalisedChannels = 32;
 
 // Each source lands in the top left corner of its output, and the rest becomes zero.
 struct PhysAugJob {
   Batch out, source;
   Batch filtered;        // g, where the kernel is too large to fuse; else its count is 0
-  const float* records;  // null to convert and pad only
+  const float* records;  // null, with no effect in the layout, to convert and pad only
   const int64_t* seeds;
   RecordLayout layout;
   bool only_pads;    // for a later job, which is the one to report a bad image
@@ -71,38 +72,62 @@ struct PhysAugJob {
     const Affine to = output(channel);
     return {rescale(to.scale, source.dtype), to.shift};
   }
-  PHYSAUG_INLINE const float* record(int64_t index) const {
-    return records + index * layout.size();
+  PHYSAUG_INLINE const float* record(int64_t index) const { return records + index * layout.size; }
+
+  // Whether an image gets the effect of this rank.
+  PHYSAUG_INLINE bool gets(int64_t index, int rank) const {
+    return layout.has(rank) && record(index)[layout.starts[rank]] != 0.f;
   }
-  PHYSAUG_INLINE bool augments(int64_t index) const {
-    return records && record(index)[kApplied] != 0.f;
+  PHYSAUG_INLINE bool gets_physaug(int64_t index) const {
+    return layout.has_physaug() && record(index)[PhysAug::fields().applied] != 0.f;
+  }
+  // Any other image takes the folded pass, which goes from PhysAug straight to the output's scale.
+  PHYSAUG_INLINE bool takes_general_pass(int64_t index) const {
+    bool any = false;
+    for (int rank = 1; rank < Effects::kCount; ++rank) any |= gets(index, rank);
+    return any;
+  }
+  PHYSAUG_INLINE bool changes(int64_t index) const {
+    return gets_physaug(index) || takes_general_pass(index);
+  }
+
+  // The scale that PhysAug's result is wanted on.
+  PHYSAUG_INLINE Affine after_physaug(int64_t index, int channel) const {
+    return takes_general_pass(index) ? Affine{} : output(channel);
+  }
+  PHYSAUG_INLINE const float* kernel(int64_t index) const {
+    return record(index) + PhysAug::fields(layout).kernel;
   }
   PHYSAUG_INLINE float weight(int64_t index, int channel) const {
-    return wave_weight(record(index), output(channel));
+    return wave_weight(record(index), after_physaug(index, channel));
   }
   PHYSAUG_INLINE Occlusion occlusion(int64_t index) const {
-    const float* row = record(index);
-    return {row + layout.frequency(),
-            row + layout.angle(),
-            row + layout.strength(),
-            row[kCenterY],
-            row[kCenterX],
-            row[kDepth],
-            row[kNoise] != 0.f,
-            static_cast<uint64_t>(seeds[index])};
+    return Occlusion::of(record(index), layout, seeds[index]);
+  }
+
+  template <class Effect>
+  PHYSAUG_INLINE Scene<typename Effect::Fields> scene(Effect effect, int rank, int64_t index,
+                                                      int channel) const {
+    const Image image = source[index];
+    return {record(index), layout.fields(effect, rank), channel, image.height, image.width};
+  }
+  template <class F>
+  PHYSAUG_INLINE Place<F> place(int64_t index, BitsOf<F> channel, int y, BitsOf<F> x) const {
+    return {x, channel, static_cast<uint32_t>(y / kBlockRows),
+            static_cast<uint32_t>(index % frames), static_cast<uint64_t>(seeds[index])};
   }
 };
 
 struct WavesJob {
   Batch out;
-  RecordLayout layout;
+  Sizes sizes;
   const float *frequency, *angle, *strength;
   const float *center, *depth;  // both null for no mask
   const int64_t* seeds;         // null for no noise
 
   PHYSAUG_INLINE float weight(int64_t, int) const { return 1.f; }
   PHYSAUG_INLINE Occlusion occlusion(int64_t index) const {
-    const int64_t first = index * layout.waves();
+    const int64_t first = index * sizes.waves();
     return {frequency + first,
             angle + first,
             strength + first,
@@ -127,9 +152,5 @@ struct BlendJob {
 
 // What only a look at the values can find. These index the CUDA launchers' flags.
 enum Fault : int { kNoFault, kImageOutOfRange, kParametersNotFinite, kFaultKinds };
-
-// The largest kernels that each fused path filters itself, and that the FFT kernel's tile holds.
-constexpr int kMaxCudaFusedKernel = 3;
-constexpr int kMaxCudaFftKernel = 49;
 
 }  // namespace physaug

@@ -53,7 +53,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("reference", "sampling", *_MODULES):
+    if name in ("effects", "reference", "sampling", *_MODULES):
         return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:

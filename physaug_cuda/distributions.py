@@ -1,8 +1,9 @@
-"""The distributions that a setting can follow. csrc/math/draw.h samples them."""
+"""The distributions that a setting can follow. csrc/math/distribution.h draws from them."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from numbers import Integral, Real
 from typing import ClassVar
@@ -12,7 +13,7 @@ _FLOAT32_MAX = 3.4e38
 
 @dataclass(frozen=True)
 class Distribution:
-    _KIND: ClassVar[int]
+    _KIND: ClassVar[str]
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -33,15 +34,16 @@ class Distribution:
         ends = astuple(self)[:2]
         return min(ends), max(ends)
 
-    def encode(self) -> tuple[float, ...]:
-        return tuple(map(float, (self._KIND, *astuple(self), 0, 0)[:4]))
+    def encode(self) -> tuple[str, float, float, float]:
+        first, second, third, *_ = map(float, (*astuple(self), 0, 0))
+        return self._KIND, first, second, third
 
 
 @dataclass(frozen=True)
 class Uniform(Distribution):
     """Any value from `low` to `high`. A setting's `(low, high)` is short for this."""
 
-    _KIND = 0
+    _KIND = "uniform"
     low: float
     high: float
 
@@ -53,7 +55,7 @@ class Uniform(Distribution):
 class Grid(Distribution):
     """One of `count` evenly spaced values from `first` to `last`, both included."""
 
-    _KIND = 1
+    _KIND = "grid"
     first: float
     last: float
     count: int
@@ -66,7 +68,7 @@ class Grid(Distribution):
 class LogUniform(Distribution):
     """A value from `low` to `high` whose logarithm is uniform."""
 
-    _KIND = 2
+    _KIND = "log_uniform"
     low: float
     high: float
 
@@ -78,7 +80,7 @@ class LogUniform(Distribution):
 class Exponential(Distribution):
     """The exponential distribution with this mean."""
 
-    _KIND = 3
+    _KIND = "exponential"
     mean: float
 
     def _problem(self) -> str | None:
@@ -89,7 +91,19 @@ class Exponential(Distribution):
         return 0.0, math.inf
 
 
+@dataclass(frozen=True)
+class _Coin(Distribution):
+    """1 with this probability, and else 0."""
+
+    _KIND = "coin"
+    probability: float
+
+    def _problem(self) -> str | None:
+        return None
+
+
 DistributionLike = float | tuple[float, float] | Distribution
+Distributions = DistributionLike | Sequence[DistributionLike]  # one for all channels, or for each
 
 
 @dataclass(frozen=True)
@@ -100,8 +114,35 @@ class Airlight:
     optical_depth: DistributionLike = (0.0, 10.0)
 
 
-def as_distribution(name: str, given: object) -> Distribution:
+def as_probability(name: str, given: object) -> float:
+    if not isinstance(given, Real) or given < 0 or not given <= 1:
+        raise ValueError(f"{name} must be a probability from 0 to 1, got {given!r}")
+    return float(given)
+
+
+def as_coin(name: str, probability: object) -> Distribution:
+    return _Coin(as_probability(name, probability))
+
+
+def is_sequence(given: object) -> bool:
+    """Whether it lists distributions. A pair of numbers is a range, and so only one."""
+    if not isinstance(given, tuple | list) or not given:
+        return False
+    return len(given) != 2 or not all(isinstance(end, Real) for end in given)
+
+
+def as_distribution(
+    name: str, given: object, within: tuple[float, float] = (-math.inf, math.inf)
+) -> Distribution:
     """Reads a number as a constant and a pair as a uniform range."""
+    distribution = _read(name, given)
+    low, high = distribution.bounds
+    if low < within[0] or high > within[1]:
+        raise ValueError(f"{name} must stay within {within[0]}..{within[1]}, got {given!r}")
+    return distribution
+
+
+def _read(name: str, given: object) -> Distribution:
     if isinstance(given, Distribution):
         return given
     ends = (given, given) if isinstance(given, Real) else given

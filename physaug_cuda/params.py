@@ -2,71 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
-from physaug_cuda._backend.limits import check_draw_size
-from physaug_cuda._draws import storage
-from physaug_cuda._inputs.parameters import as_tensor, parameter, send
-
-# The head of a record, as in csrc/math/record.h. The centre, the waves and the kernel follow.
-_FLAGS, _NUMBERS = ("applied", "stretch", "noise"), ("gain", "mix", "airlight", "depth")
-
-
-class Packed(NamedTuple):
-    """Parameters as the operators take them: a row of floats and a seed for each image."""
-
-    records: Tensor
-    seeds: Tensor
-    channels: int
-    particles: int
-    kernel_size: int
-
-    @property
-    def applied(self) -> Tensor:
-        return self.records[:, _FLAGS.index("applied")]
-
-    def kernels(self) -> Tensor:  # torch 2.10 cannot compile it as a property
-        size = self.kernel_size
-        return self.records[:, -size * size :].unflatten(1, (size, size))
-
-    def frames_of(self, count: int) -> int:
-        """How many of `count` images share each draw."""
-        drawn = self.records.shape[0]
-        return 1 if drawn == count else count // drawn
-
-    def for_view(self, channels: int, device: torch.device) -> Packed:
-        """The same draws for another image of the scene. Further channels repeat the waves."""
-        if channels == self.channels and device == self.records.device:
-            return self
-        fields = Params.unpack(self).as_dict()
-        chosen = [channel % self.channels for channel in range(channels)]
-        for name in ("frequency", "angle", "strength"):
-            fields[name] = torch.stack([fields[name][..., channel] for channel in chosen], dim=-1)
-        return Params(**fields).pack(device)
-
-    def repeated(self, times: int) -> Packed:
-        """Each image's parameters `times` in a row."""
-        if times == 1:
-            return self
-        records = self.records.repeat_interleave(times, dim=0)
-        return Packed(records, self.seeds.repeat_interleave(times), *self[2:])
-
-
-def record_sections(channels: int, particles: int, kernel_size: int) -> list[int]:
-    waves = particles * channels
-    return [len(_FLAGS), len(_NUMBERS), 2, waves, waves, waves, kernel_size * kernel_size]
+from physaug_cuda._draws import records, storage
+from physaug_cuda._draws.given import complete
+from physaug_cuda._draws.records import Layout, Packed, Sections
+from physaug_cuda._inputs.names import require_known
+from physaug_cuda.effects import POINTWISE, with_effect_fields
 
 
 @dataclass(init=False, eq=False)
+@with_effect_fields
 class Params:
-    """The draws for N images of C channels with P particles each.
+    """The draws for N images of C channels.
 
-    A field of shape [N] also takes one value for all images. The defaults are the "official"
-    preset's. `applied` is the coin for `p`, and `seed` is where the `noise` comes from.
+    The fields below are those of PhysAug's own steps, with P particles, and are all None if those
+    are off. Each other effect has a field of its name: None, or a dict of its own fields. One
+    number fills any field. `applied` says which images get an effect, and `seed` is where their
+    noise comes from.
     """
 
     kernel: Tensor  # [N, n, n]
@@ -85,76 +43,79 @@ class Params:
 
     def __init__(
         self,
-        kernel: Tensor,
-        frequency: Tensor,
-        angle: Tensor,
-        strength: Tensor,
-        center: Tensor,
-        depth: Tensor | float,
-        airlight: Tensor | float,
-        gain: Tensor | float = 1.0,
-        mix: Tensor | float = 1.0,
-        stretch: Tensor | bool = True,
-        noise: Tensor | bool = False,
-        applied: Tensor | bool = True,
+        kernel: Tensor | None = None,
+        frequency: Tensor | None = None,
+        angle: Tensor | None = None,
+        strength: Tensor | None = None,
+        center: Tensor | None = None,
+        depth: Tensor | float | None = None,
+        airlight: Tensor | float | None = None,
+        gain: Tensor | float | None = None,
+        mix: Tensor | float | None = None,
+        stretch: Tensor | bool | None = None,
+        noise: Tensor | bool | None = None,
+        applied: Tensor | bool | None = None,
         seed: Tensor | int = 0,
+        **effects: Mapping[str, Any] | None,
     ) -> None:
-        self.kernel = as_tensor(kernel)
-        shape = self.kernel.shape
-        if len(shape) != 3 or shape[1] != shape[2] or shape[1] % 2 == 0:
-            raise ValueError(f"kernel must have shape [N, n, n] with n odd, got {list(shape)}")
-        count, waves = shape[0], as_tensor(frequency).shape
-        if len(waves) != 3:
-            raise ValueError(f"frequency must have shape [N, P, C], got {list(waves)}")
-        check_draw_size(channels=waves[2], particles=waves[1], kernel_size=shape[1])
+        require_known(effects, _NAMES, "Params have no field")
+        own = (kernel, frequency, angle, strength, center, depth, airlight, gain, mix)
+        steps = dict(zip(_STEPS, (*own, stretch, noise, applied), strict=True))
+        given = {name: values for name, values in effects.items() if values is not None}
+        if not given or any(value is not None for value in steps.values()):
+            given = {"physaug": steps, **given}
+        self._set(*complete(given, seed))
 
-        device = self.kernel.device
+    def _set(self, sections: Sections, seed: Tensor) -> None:
+        steps = sections.get("physaug", {})
+        for name in _STEPS:
+            setattr(self, name, steps.get(name))
+        self.seed = seed
+        for name in POINTWISE:
+            setattr(self, name, sections.get(name))
 
-        def field(name: str, value: Any, *rest: int, dtype: torch.dtype = torch.float32) -> Tensor:
-            return parameter(name, value, (count, *rest), device, dtype)
+    if TYPE_CHECKING:
 
-        self.frequency = field("frequency", frequency, *waves[1:])
-        self.angle = field("angle", angle, *waves[1:])
-        self.strength = field("strength", strength, *waves[1:])
-        self.center = field("center", center, 2)
-        self.depth = field("depth", depth)
-        self.airlight = field("airlight", airlight)
-        self.gain = field("gain", gain)
-        self.mix = field("mix", mix)
-        self.stretch = field("stretch", stretch, dtype=torch.bool)
-        self.noise = field("noise", noise, dtype=torch.bool)
-        self.applied = field("applied", applied, dtype=torch.bool)
-        self.seed = field("seed", seed, dtype=torch.int64)
+        def __getattr__(self, effect: str) -> Any: ...
 
     @property
     def channels(self) -> int:
-        return self.frequency.shape[2]
+        return Layout.of(self.by_effect()).channels
 
     @property
     def device(self) -> torch.device:
-        return self.kernel.device
+        return self.seed.device
 
     def __len__(self) -> int:
-        return self.kernel.shape[0]
+        return self.seed.shape[0]
 
     def __getitem__(self, index: Any) -> Params:
         """The chosen images' parameters. A single index gives a batch of one."""
-        chosen = {name: value[index] for name, value in self.as_dict().items()}
-        if chosen["depth"].ndim == 0:
-            chosen = {name: value[None] for name, value in chosen.items()}
-        return Params(**chosen)
+        if self.seed[index].ndim == 0:
+            return self._map(lambda value: value[index][None])
+        return self._map(lambda value: value[index])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Params) and all(
-            torch.equal(value, getattr(other, name).to(value.device))
-            for name, value in self.as_dict().items()
-        )
+        return isinstance(other, Params) and _are_equal(self.as_dict(), other.as_dict())
 
-    def as_dict(self) -> dict[str, Tensor]:
-        return {name: getattr(self, name) for name in _FIELDS}
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that are not None."""
+        return {name: getattr(self, name) for name in _NAMES if getattr(self, name) is not None}
+
+    def by_effect(self) -> Sections:
+        """The fields of each effect that is on, in the order in which they act."""
+        steps = {name: getattr(self, name) for name in _STEPS}
+        sections = {} if self.kernel is None else {"physaug": steps}
+        for name in POINTWISE:
+            if getattr(self, name) is not None:
+                sections[name] = getattr(self, name)
+        return sections
 
     def to(self, device: torch.device | str | int) -> Params:
-        return Params(**{name: value.to(device) for name, value in self.as_dict().items()})
+        return self._map(lambda value: value.to(device))
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> Params:
+        return Params(**storage.each_tensor(self.as_dict(), change))
 
     def save(self, file: storage.File) -> None:
         storage.write(file, self.as_dict())
@@ -169,33 +130,23 @@ class Params:
             raise ValueError(f"{file} is damaged: {error}") from error
 
     def pack(self, device: torch.device) -> Packed:
-        # By dtype, since `cat` copies its parts one by one where their dtypes differ.
-        flags = torch.stack([getattr(self, name) for name in _FLAGS], dim=1).float()
-        numbers = torch.stack([getattr(self, name) for name in _NUMBERS], dim=1)
-        tables = [self.frequency, self.angle, self.strength, self.kernel]
-        records = torch.cat([flags, numbers, self.center, *(x.flatten(1) for x in tables)], dim=1)
-        return Packed(
-            send(records.float(), device),
-            send(self.seed, device).contiguous(),
-            self.channels,
-            self.frequency.shape[1],
-            self.kernel.shape[1],
-        )
+        return records.pack(self.by_effect(), self.seed, device)
 
     @staticmethod
     def unpack(packed: Packed) -> Params:
-        records, seeds, channels, particles, size = packed
-        sections = record_sections(channels, particles, size)
-        flags, numbers, center, *waves, kernel = records.split_with_sizes(sections, dim=1)
-        count = records.shape[0]
-        frequency, angle, strength = (table.view(count, particles, channels) for table in waves)
-        columns = (*flags.bool().unbind(1), *numbers.unbind(1))
-        named = dict(zip(_FLAGS + _NUMBERS, columns, strict=True))
-        kernel = kernel.view(count, size, size)
-        return Params(kernel, frequency, angle, strength, center, seed=seeds, **named)
+        params = object.__new__(Params)  # a record needs no checks
+        params._set(records.unpack(packed), packed.seeds)
+        return params
 
 
-_FIELDS = tuple(field.name for field in fields(Params))
+_NAMES = tuple(field.name for field in fields(Params))
+_STEPS = _NAMES[: _NAMES.index("seed")]
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    if isinstance(first, Tensor):
+        return torch.equal(first, second.to(first.device))
+    return first.keys() == second.keys() and all(_are_equal(first[x], second[x]) for x in first)
 
 
 if hasattr(torch.serialization, "add_safe_globals"):  # torch.load then opens a checkpoint's Params

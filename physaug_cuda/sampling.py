@@ -14,10 +14,11 @@ from torch import Tensor, distributed
 
 from physaug_cuda._backend import operators
 from physaug_cuda._backend.limits import check_draw_size
+from physaug_cuda._draws.records import Packed
 from physaug_cuda._inputs.parameters import send
 from physaug_cuda._inputs.tensors import colour_count
-from physaug_cuda._probability import Probability
-from physaug_cuda.params import Packed, Params, record_sections
+from physaug_cuda.params import Params
+from physaug_cuda.probability import Probability
 from physaug_cuda.settings import NAMES, Settings
 
 _SEEDS = 1 << 62
@@ -45,9 +46,7 @@ class Sampler:
         self.settings = Settings.of(preset, self.overrides, [*_FIXED_ARGUMENTS, *other_arguments])
         self._parent_rank: int | None = None
         self.p = Probability(p)
-        plain = self.settings.with_ablations_applied()
-        _, *self._recipe = plain.recipe(1.0)
-        self._sizes = (plain.particles, plain.kernel_size)
+        self.recipe = self.settings.recipe()
 
     def colours(self, channels: int) -> int:
         """How many of an image's channels are augmented."""
@@ -58,13 +57,7 @@ class Sampler:
         return self.expand(self._seeds(count, device), channels)
 
     def expand(self, seeds: Tensor, channels: int) -> Packed:
-        """The draws that these int64 seeds stand for, one image for each."""
-        shape = (seeds.shape[0], sum(record_sections(channels, *self._sizes)))
-        records = seeds.new_empty(shape, dtype=torch.float32)
-        operators.call(
-            "draw", records, seeds, [self.p.get(), *self._recipe], channels, *self._sizes
-        )
-        return Packed(records, seeds, channels, *self._sizes)
+        return self.recipe.expand(seeds, channels, self.p.get())
 
     def _seeds(self, count: int, device: torch.device) -> Tensor:
         if self.generator is None:  # torch seeds this one anew in each worker

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import torch
@@ -10,10 +9,10 @@ from torchvision.transforms import v2
 
 from physaug_cuda import _fused
 from physaug_cuda._backend import operators
+from physaug_cuda._draws.records import Packed
 from physaug_cuda._inputs import dlpack
-from physaug_cuda._inputs.containers import frames_per_draw, unwrap
+from physaug_cuda._inputs.containers import draw_count, unwrap
 from physaug_cuda._inputs.rule import change_images
-from physaug_cuda.params import Packed
 from physaug_cuda.sampling import DrawsParams, Sampler
 
 
@@ -58,10 +57,10 @@ class PhysAug(DrawsParams, v2.Transform):
                 lambda x: self._augment(x, earlier, shares), image, uses_tensors=shares
             )
         tensor, rewrap = unwrap(image)
-        count = math.prod(tensor.shape[:-3]) // frames_per_draw(image, tensor)
-        colours = self._sampler.colours(tensor.shape[-3])
+        count, colours = draw_count(image, tensor), self._sampler.colours(tensor.shape[-3])
         for packed in earlier:
             if packed.seeds.shape[0] == count:
+                self._sampler.recipe.require_channels(colours)
                 return rewrap(_fused.augment(tensor, packed.for_view(colours, tensor.device)))
         earlier.append(self._sampler.draw(count, colours, tensor.device))
         return rewrap(_fused.augment(tensor, earlier[-1]))

@@ -1,111 +1,12 @@
 #include "bindings/checks.h"
 
 #include <cstdio>
-#include <initializer_list>
-#include <stdexcept>
-#include <string>
+
+#include "bindings/recipe.h"
+#include "bindings/requirements.h"
 
 namespace physaug {
 namespace {
-
-using Shape = std::initializer_list<int64_t>;
-
-// These keep every per-image count within 32 bits. physaug_cuda/_limits.py has the same.
-constexpr int64_t kMaxSide = 1 << 24, kMaxChannels = 1 << 16, kMaxParticles = 1 << 12;
-constexpr int64_t kMaxKernelSize = (1 << 13) - 1;
-// A small image that is long and thin would otherwise get wave tables of hundreds of gigabytes.
-constexpr int64_t kMaxWaveEntries = 1 << 27;
-
-[[noreturn]] void fail(const std::string& message) { throw std::invalid_argument(message); }
-
-void require(bool condition, const char* message) {
-  if (!condition) fail(message);
-}
-
-void require_within(const char* name, int64_t value, int64_t low, int64_t high) {
-  if (value >= low && value <= high) return;
-  fail(std::string(name) + " must be from " + std::to_string(low) + " to " + std::to_string(high) +
-       ", got " + std::to_string(value));
-}
-
-std::string format(const int64_t* sizes, size_t rank) {
-  std::string text = "[";
-  for (size_t i = 0; i < rank; ++i) text += (i ? ", " : "") + std::to_string(sizes[i]);
-  return text + "]";
-}
-
-// For an array of a known dtype, which may be `out` itself.
-void require_usable(const char* name, const Array& array, const Array& out) {
-  const auto must = [name](bool condition, const char* what) {
-    if (!condition) fail(std::string(name) + " must " + what);
-  };
-  must(array.device == out.device, "be on the images' device");
-  if (array.empty() || out.empty()) return;
-  must(reinterpret_cast<uintptr_t>(array.data) % size_of(array.dtype) == 0,
-       "start at a multiple of its element size. Pass a copy.");
-  if (&array == &out) {
-    must(!out.read_only && out.elements_are_distinct(), "be writable, and not overlap itself");
-  } else {
-    const Array::Extent read = array.extent(), written = out.extent();
-    must(read.end <= written.begin || written.end <= read.begin, "not overlap the output");
-  }
-}
-
-void require_shape(const char* name, const Array& array, Shape shape) {
-  bool matches = array.rank == static_cast<int>(shape.size());
-  for (int i = 0; matches && i < array.rank; ++i) matches = array.sizes[i] == shape.begin()[i];
-  if (matches) return;
-  fail(std::string(name) + " must have shape " + format(shape.begin(), shape.size()) + ", got " +
-       format(array.sizes, array.axes()));
-}
-
-// A contiguous table of parameters.
-template <class T>
-T* table(const char* name, const Array& array, Shape shape, const Array& out) {
-  constexpr Dtype kDtype = std::is_same_v<T, float>    ? Dtype::kFloat
-                           : std::is_same_v<T, double> ? Dtype::kDouble
-                                                       : Dtype::kInt64;
-  require_shape(name, array, shape);
-  if (array.dtype != kDtype) fail(std::string(name) + " has the wrong dtype");
-  require_usable(name, array, out);
-  int64_t stride = 1;
-  bool contiguous = true;
-  for (int i = array.rank - 1; i >= 0; stride *= array.sizes[i--]) {
-    contiguous &= array.sizes[i] == 1 || array.strides[i] == stride;
-  }
-  if (!contiguous && stride != 0) fail(std::string(name) + " must be contiguous");
-  return static_cast<T*>(array.data);
-}
-
-// The last three axes. An axis of length one gets stride zero, which is what broadcasts it.
-Image image_of(const Array& array) {
-  const int64_t *sizes = array.sizes + array.rank - 3, *strides = array.strides + array.rank - 3;
-  require_within("an image's height", sizes[1], 1, kMaxSide);
-  require_within("an image's width", sizes[2], 1, kMaxSide);
-  const auto stride = [&](int axis) { return sizes[axis] == 1 ? 0 : strides[axis]; };
-  return {array.data,
-          stride(0),
-          stride(1),
-          stride(2),
-          static_cast<int>(sizes[1]),
-          static_cast<int>(sizes[2])};
-}
-
-Batch batch_of(const char* name, const Array& array, const Array& out) {
-  if (array.rank != 4) fail(std::string(name) + " must have shape [N, C, H, W]");
-  if (array.dtype > Dtype::kDouble) fail(std::string(name) + " has an unsupported dtype");
-  require_within("the number of channels", array.sizes[1], 1, kMaxChannels);
-  const Image first = image_of(array);
-  require_usable(name, array, out);
-  const int64_t image_stride = array.sizes[0] <= 1 ? 0 : array.strides[0];
-  return {first,   image_stride * size_of(array.dtype), array.sizes[0],
-          nullptr, static_cast<int>(array.sizes[1]),    array.dtype};
-}
-
-Batch batch_like(const char* name, const Array& array, const Array& out) {
-  require_shape(name, array, {out.sizes[0], out.sizes[1], out.sizes[2], out.sizes[3]});
-  return batch_of(name, array, out);
-}
 
 Batch list_of(const std::vector<Array>& images, const Array& out, std::vector<Image>& list) {
   require(static_cast<int64_t>(images.size()) == out.sizes[0], "out must hold every image");
@@ -119,7 +20,7 @@ Batch list_of(const std::vector<Array>& images, const Array& out, std::vector<Im
   return {list[0], 0, out.sizes[0], list.data(), static_cast<int>(out.sizes[1]), images[0].dtype};
 }
 
-RecordLayout layout_of(int64_t channels, int64_t particles, int64_t kernel_size) {
+Sizes sizes_of(int64_t channels, int64_t particles, int64_t kernel_size) {
   require_within("the number of channels", channels, 1, kMaxChannels);
   require_within("the number of particles", particles, 0, kMaxParticles);
   require_within("the kernel's size", kernel_size, 1, kMaxKernelSize);
@@ -127,9 +28,9 @@ RecordLayout layout_of(int64_t channels, int64_t particles, int64_t kernel_size)
   return {static_cast<int>(channels), static_cast<int>(particles), static_cast<int>(kernel_size)};
 }
 
-void require_waves_fit(const Batch& out, const RecordLayout& layout) {
+void require_waves_fit(const Batch& out, Sizes sizes) {
   require_within("particles × (height + width)",
-                 int64_t{layout.particles} * (out.first.height + out.first.width), 0,
+                 int64_t{sizes.particles} * (out.first.height + out.first.width), 0,
                  kMaxWaveEntries);
 }
 
@@ -171,15 +72,23 @@ Batch operand_of(const char* name, const Array& operand, const Array& out) {
 
 }  // namespace
 
-DrawJob draw_job(const Array& records, const Array& seeds, const std::vector<double>& recipe,
-                 int64_t channels, int64_t particles, int64_t kernel_size) {
+RecordLayout layout_of(int64_t channels, int64_t particles, int64_t kernel_size, int64_t effects) {
+  require_within("the set of effects", effects, 0, (1 << Effects::kCount) - 1);
+  return RecordLayout::of(sizes_of(channels, particles, kernel_size), effects);
+}
+
+DrawJob draw_job(const Array& records, const Array& seeds, const std::vector<double>& numbers,
+                 const RecordLayout& layout, std::vector<Rule>& rules) {
   DrawJob job{};
-  job.layout = layout_of(channels, particles, kernel_size);
+  job.record_size = layout.size;
   job.count = records.sizes[0];
-  job.records = table<float>("records", records, {job.count, job.layout.size()}, records);
+  job.records = table<float>("records", records, {job.count, layout.size}, records);
   job.seeds = table<int64_t>("seeds", seeds, {job.count}, records);
-  require(recipe.size() * sizeof(double) == sizeof job.recipe, "the recipe has the wrong length");
-  memcpy(&job.recipe, recipe.data(), sizeof job.recipe);
+  Recipe recipe(numbers);
+  rules = recipe.rules(layout);
+  job.probability = recipe.probability();
+  job.rules = rules.data();
+  job.rule_count = static_cast<int>(rules.size());
   return job;
 }
 
@@ -187,7 +96,7 @@ PhysAugJob physaug_job(const Array& out, const std::vector<Array>& images,
                        const OptionalArray& records, const OptionalArray& seeds,
                        const OptionalArray& filtered, int64_t particles, int64_t kernel_size,
                        const std::vector<double>& mean, const std::vector<double>& deviation,
-                       int64_t frames, std::vector<Image>& list) {
+                       int64_t frames, int64_t effects, std::vector<Image>& list) {
   PhysAugJob job{};
   job.out = batch_of("out", out, out);
   require(!images.empty(), "images must not be an empty list");
@@ -209,12 +118,12 @@ PhysAugJob physaug_job(const Array& out, const std::vector<Array>& images,
           "clips must be one batch, whose length is a multiple of frames");
   job.frames = frames;
 
-  job.layout = layout_of(job.out.channels, particles, kernel_size);
+  job.layout = layout_of(job.out.channels, particles, kernel_size, records ? effects : 0);
   job.only_pads = !records && mean.empty();
   if (!records) return job;
   require(seeds.has_value(), "records need seeds");
   require_waves_fit(job.out, job.layout);
-  job.records = table<float>("records", *records, {job.out.count, job.layout.size()}, out);
+  job.records = table<float>("records", *records, {job.out.count, job.layout.size}, out);
   job.seeds = table<int64_t>("seeds", *seeds, {job.out.count}, out);
   if (filtered) {
     require(filtered->dtype == Dtype::kFloat, "filtered must be float32");
@@ -232,9 +141,9 @@ WavesJob waves_job(const Array& out, const Array& frequency, const Array& angle,
   job.out = batch_of("out", out, out);
   require(out.dtype == Dtype::kFloat, "out must be float32");
   require(frequency.rank == 3, "frequency must have shape [N, P, C]");
-  job.layout = layout_of(job.out.channels, frequency.sizes[1], 1);
-  require_waves_fit(job.out, job.layout);
-  const Shape shape = {job.out.count, job.layout.particles, job.layout.channels};
+  job.sizes = sizes_of(job.out.channels, frequency.sizes[1], 1);
+  require_waves_fit(job.out, job.sizes);
+  const Shape shape = {job.out.count, job.sizes.particles, job.sizes.channels};
   job.frequency = table<float>("frequency", frequency, shape, out);
   job.angle = table<float>("angle", angle, shape, out);
   job.strength = table<float>("strength", strength, shape, out);
@@ -250,7 +159,7 @@ FilterJob filter_job(const Array& out, const Array& images, const Array& kernels
   require(out.dtype == (is_integer(images.dtype) ? Dtype::kFloat : images.dtype),
           "out must be float32 for integer images, and else have their dtype");
   require(kernels.rank == 3, "kernel must have shape [N, n, n]");
-  job.kernel_size = layout_of(job.out.channels, 0, kernels.sizes[1]).kernel_size;
+  job.kernel_size = sizes_of(job.out.channels, 0, kernels.sizes[1]).kernel_size;
   const Shape shape = {job.out.count, job.kernel_size, job.kernel_size};
   if (out.dtype == Dtype::kDouble) {
     job.kernels = table<double>("kernel", kernels, shape, out);

@@ -1,5 +1,5 @@
 // The CPU operators on NumPy arrays, for a torch that is older than its stable ABI. The module also
-// reports on the build.
+// tells Python what it must agree with: the build, the limits and the records' layout.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -64,6 +64,37 @@ struct WithoutGil {
   cpu::Threads threads() const { return {}; }
 };
 
+// For each effect that the record has, each field's name, offset and length.
+py::dict record_fields(int64_t channels, int64_t particles, int64_t kernel_size, int64_t effects) {
+  const RecordLayout layout = layout_of(channels, particles, kernel_size, effects);
+  py::dict sections;
+  Effects::for_each([&](auto effect, int rank) {
+    if (!layout.has(rank)) return;
+    py::list fields;
+    layout.for_each_field(effect, rank, [&](FieldPlace field) {
+      fields.append(py::make_tuple(field.name, field.offset, field.count));
+    });
+    sections[decltype(effect)::kName] = fields;
+  });
+  return sections;
+}
+
+void add_constants(py::module_& module) {
+  using namespace py::literals;
+  py::list effects;
+  Effects::for_each([&](auto effect, int) { effects.append(py::str(decltype(effect)::kName)); });
+  module.attr("EFFECTS") = effects;
+  module.attr("DISTRIBUTIONS") =
+      py::dict("uniform"_a = Distribution::kUniform, "grid"_a = Distribution::kGrid,
+               "log_uniform"_a = Distribution::kLogUniform,
+               "exponential"_a = Distribution::kExponential, "coin"_a = Distribution::kCoin);
+  module.attr("LIMITS") = py::dict(
+      "side"_a = kMaxSide, "channels"_a = kMaxChannels, "particles"_a = kMaxParticles,
+      "kernel_size"_a = kMaxKernelSize, "wave_entries"_a = kMaxWaveEntries,
+      "cuda_fused_kernel"_a = kMaxCudaFusedKernel, "cuda_fft_kernel"_a = kMaxCudaFftKernel);
+  module.attr("BUILD") = PHYSAUG_BUILD_JSON;
+}
+
 }  // namespace
 }  // namespace physaug
 
@@ -76,5 +107,6 @@ PYBIND11_MODULE(_physaug_numpy, module) {
   module.def("random_filter", &Ops::random_filter);
   module.def("atmospheric_blend", &Ops::atmospheric_blend);
   module.def("cpu_level", [] { return cpu::kernels().level; });
-  module.attr("BUILD") = PHYSAUG_BUILD_JSON;
+  module.def("record_fields", &record_fields);
+  add_constants(module);
 }

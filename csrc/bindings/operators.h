@@ -15,20 +15,26 @@ struct Operators {
   using Numbers = std::vector<double>;
 
   static void draw(Tensor records, Tensor seeds, Numbers recipe, int64_t channels,
-                   int64_t particles, int64_t kernel_size) {
+                   int64_t particles, int64_t kernel_size, int64_t effects) {
     const Array out = array(records);
-    run(out, draw_job(out, array(seeds), recipe, channels, particles, kernel_size));
+    const RecordLayout layout = layout_of(channels, particles, kernel_size, effects);
+    std::vector<Rule> rules;
+    run(out, draw_job(out, array(seeds), recipe, layout, rules));
   }
 
   static void physaug(Tensor result, std::vector<Tensor> images, Optional records, Optional seeds,
                       Optional filtered, int64_t particles, int64_t kernel_size, Numbers mean,
-                      Numbers deviation, int64_t frames) {
-    const Array out = array(result);
+                      Numbers deviation, int64_t frames, int64_t effects) {
+    Array out = array(result);
     std::vector<Array> sources;
     for (const Tensor& image : images) sources.push_back(array(image));
+    if (out.rank == 3 && sources.size() == 1) {  // spares Python two views for a single image
+      out = out.with_four_axes();
+      sources[0] = sources[0].with_four_axes();
+    }
     std::vector<Image> list;
     run(out, physaug_job(out, sources, array(records), array(seeds), array(filtered), particles,
-                         kernel_size, mean, deviation, frames, list));
+                         kernel_size, mean, deviation, frames, effects, list));
   }
 
   static void planar_waves(Tensor result, Tensor frequency, Tensor angle, Tensor strength,

@@ -17,10 +17,11 @@ struct TorchThreads {
 STABLE_TORCH_LIBRARY(physaug_cuda, library) {
   library.def(
       "draw(Tensor(a!) records, Tensor seeds, float[] recipe, int channels, int particles, "
-      "int kernel_size) -> ()");
+      "int kernel_size, int effects) -> ()");
   library.def(
       "physaug(Tensor(a!) out, Tensor[] images, Tensor? records, Tensor? seeds, Tensor? filtered, "
-      "int particles, int kernel_size, float[] mean, float[] std, int frames=1) -> ()");
+      "int particles, int kernel_size, float[] mean, float[] std, int frames, int effects) "
+      "-> ()");
   library.def(
       "planar_waves(Tensor(a!) out, Tensor frequency, Tensor angle, Tensor strength, "
       "Tensor? center, Tensor? depth, Tensor? seeds) -> ()");

@@ -6,6 +6,7 @@
 
 #include "cpu/plane.h"
 #include "cpu/threads.h"
+#include "math/scatter.h"
 
 namespace physaug::cpu {
 namespace {

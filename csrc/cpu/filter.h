@@ -121,7 +121,7 @@ void filter_image(const FilterJob& job, int64_t index, Threads threads) {
       const BlockWriter<Real> writer(out, tiling);
       tiling.for_each_block(band, [&](const Block& block) {
         window.move_to(block);
-        writer(block, [&](const BlockStore<Real> store) {
+        writer.write(block, [&](const BlockStore<Real> store) {
           const auto prefetch_in = window.next_lines(block);
           const auto emit = [&](int64_t i, const Rows<Real>& rows) PHYSAUG_INLINE_LAMBDA {
             prefetch_in(i);

@@ -1,4 +1,4 @@
-// Where the fused path gets g from.
+// Where PhysAug gets g from.
 #pragma once
 
 #include "cpu/byte_filter.h"
@@ -6,19 +6,6 @@
 
 namespace physaug::cpu {
 namespace {
-
-// One plane of a PhysAug job.
-struct FusedPlane {
-  const PhysAugJob& job;
-  int64_t index;
-  int first_channel;
-  const Phases& phases;
-  Plane<float> source{job.source, index, first_channel, phases.count};
-  Tiling tiling{source};
-
-  const float* record() const { return job.record(index); }
-  const float* kernel() const { return record() + job.layout.kernel(); }
-};
 
 // Each source below calls `visit(block, window, g)` for each block of a band, where `g(i)` gives
 // four rows of g as multiples of `unit()`. `resolves` says whether it is precise enough for a tone.
@@ -101,7 +88,7 @@ auto with_illumination(const PhysAugJob& job, [[maybe_unused]] int64_t index, Vi
   const int size = job.layout.kernel_size;
   if (size > 3 || job.filtered.count > 0) return *visit(LargeKernelSource{});
 #ifdef PHYSAUG_X86
-  const ByteTaps taps(job.record(index) + job.layout.kernel(), size);
+  const ByteTaps taps(job.kernel(index), size);
   if (job.out.dtype == Dtype::kUInt8 && taps.keeps_sum) {
 #ifdef __AVX512F__
     const bool vnni = __builtin_cpu_supports("avx512vnni");

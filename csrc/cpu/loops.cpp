@@ -12,11 +12,10 @@ namespace {
 
 void draw(const DrawJob& job, Threads threads) {
   constexpr int kElementsPerEntry = 128;  // what an entry costs, in filtered elements
-  const int size = job.layout.size();
+  const int size = job.record_size;
   threads.worth(job.count * size * kElementsPerEntry).for_each(job.count, [&](int64_t index) {
-    for (int entry = 0; entry < size; ++entry) {
-      job.records[index * size + entry] =
-          draw_entry(job.recipe, job.layout, job.seeds[index], entry);
+    for (const Rule* rule = job.rules; rule != job.rules + job.rule_count; ++rule) {
+      rule->draw(job.records + index * size, 0, rule->count, job.seeds[index], job.probability);
     }
   });
 }

@@ -1,5 +1,4 @@
-// The fused path's first pass: the extremes of |g| for each channel, and whether floats are in
-// range.
+// PhysAug's first pass: the extremes of |g| for each channel, and whether floats are in range.
 #pragma once
 
 #include "cpu/illumination.h"
@@ -102,7 +101,7 @@ Measurement measure_band(const FusedPlane& plane, const Source& source, int64_t 
 
 template <class Source>
 Measurement measure(const FusedPlane& plane, const Source& source, Threads threads) {
-  if (plane.record()[kStretch] == 0.f && is_integer(plane.source.dtype())) return {};
+  if (!PhysAug::stretches(plane.record()) && is_integer(plane.source.dtype())) return {};
   const Buffer<Measurement> bands(plane.tiling.bands());
   threads.for_each(plane.tiling.bands(),
                    [&](int64_t band) { bands[band] = measure_band(plane, source, band); });

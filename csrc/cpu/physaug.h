@@ -1,5 +1,5 @@
-// Fused PhysAug. Each plane is filtered twice, first for its extremes and then for its output:
-// that is cheaper than storing g, and the second pass finds the source in the cache.
+// The fused operator. For PhysAug each plane is filtered twice, first for its extremes and then for
+// its output: that is cheaper than storing g, and the second pass finds the source in the cache.
 #pragma once
 
 #include <optional>
@@ -11,10 +11,7 @@ namespace physaug::cpu {
 namespace {
 
 // A single image is a clip of one frame.
-inline Fault augment_clip(const PhysAugJob& job, int64_t first, Threads threads) {
-  for (int i = 0; i < job.layout.size(); ++i) {
-    if (!is_finite(job.record(first)[i])) return kParametersNotFinite;
-  }
+inline Fault physaug_clip(const PhysAugJob& job, int64_t first, Threads threads) {
   const Image image = job.source[first];
   const Phases phases(interleave_of(job.out));
   const int64_t elements = job.frames * job.out.channels * image.height * image.width;
@@ -45,17 +42,22 @@ inline Fault augment_clip(const PhysAugJob& job, int64_t first, Threads threads)
 }
 
 inline Fault process_clip(const PhysAugJob& job, int64_t first, Threads threads) {
+  for (int i = 0, size = job.changes(first) ? job.layout.size : 0; i < size; ++i) {
+    if (!is_finite(job.record(first)[i])) return kParametersNotFinite;
+  }
   const Image image = job.source[first];
   const int interleave = interleave_of(job.out);
   const auto convert =
       with_element_type(job.out.dtype, [](auto out) { return convert_plane<decltype(out)>; });
+  const auto without_physaug = job.takes_general_pass(first) ? general_plane : convert;
   for (int64_t index = first; index < first + job.frames; ++index) {
     for (int channel = 0; channel < job.out.channels; channel += interleave) {
       pad_plane(Plane<float>(job.out, index, channel, interleave), image.height, image.width);
-      if (!job.augments(first) && !convert(job, index, channel, threads)) return kImageOutOfRange;
+      if (job.gets_physaug(first)) continue;
+      if (!without_physaug(job, index, channel, threads)) return kImageOutOfRange;
     }
   }
-  return job.augments(first) ? augment_clip(job, first, threads) : kNoFault;
+  return job.gets_physaug(first) ? physaug_clip(job, first, threads) : kNoFault;
 }
 
 Fault physaug(const PhysAugJob& job, Threads threads) {

@@ -147,6 +147,16 @@ struct Phases {
     for (int c = 0; c < count; ++c) values[c] = of_channel(c);
     return permute(load(values), channel[phase]);
   }
+
+  // One vector of the line whose channels are `of_channel(c)`, each with a pixel in a lane.
+  template <class OfChannel>
+  PHYSAUG_INLINE Floats interleaved(int phase, OfChannel of_channel) const {
+    Floats line = permute(of_channel(0), pixel[phase]);
+    for (int c = 1; c < count; ++c) {
+      line = channel[phase] == splat<uint32_t>(c) ? permute(of_channel(c), pixel[phase]) : line;
+    }
+    return line;
+  }
 };
 
 }  // namespace

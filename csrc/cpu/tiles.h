@@ -63,6 +63,19 @@ class Tiling {
   int height_, width_, interleave_, tile_pixels_;
 };
 
+// One plane of a PhysAug job.
+struct FusedPlane {
+  const PhysAugJob& job;
+  int64_t index;
+  int first_channel;
+  const Phases& phases;
+  Plane<float> source{job.source, index, first_channel, phases.count};
+  Tiling tiling{source};
+
+  const float* record() const { return job.record(index); }
+  const float* kernel() const { return job.kernel(index); }
+};
+
 template <class Real>
 struct Rows {
   Vector<Real> at[kBlockRows];

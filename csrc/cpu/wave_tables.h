@@ -42,17 +42,17 @@ struct Axis {
 // Entries are interleaved as the plane's elements are: [position, channel].
 class WaveTables {
  public:
-  WaveTables(const Occlusion& occlusion, RecordLayout layout, int height, int width, int interleave)
+  WaveTables(const Occlusion& occlusion, Sizes sizes, int height, int width, int interleave)
       : occlusion_(occlusion),
-        layout_(layout),
+        sizes_(sizes),
         interleave_(interleave),
         mask_(occlusion.mask(height, width)),
         rows_(height, [this](int y) { return mask_.row(y); }),
         columns_(width, [this](int x) { return mask_.column(x); }),
         row_size_(int64_t{rows_.length} * interleave),
         column_size_(int64_t{columns_.length} * interleave),
-        row_waves_(2 * layout.particles * row_size_ + kLanes),  // a row is loaded as a whole vector
-        column_waves_(2 * layout.particles * column_size_),
+        row_waves_(2 * sizes.particles * row_size_ + kLanes),  // a row is loaded as a whole vector
+        column_waves_(2 * sizes.particles * column_size_),
         column_bell_(column_size_) {
     for (int c = 0; c < interleave; ++c) {
       for (int64_t x = 0; x < columns_.length; ++x) {
@@ -65,9 +65,9 @@ class WaveTables {
   template <class Job>
   void select(const Job& job, int64_t index, int first_channel) {
     first_channel_ = first_channel;
-    for (int p = 0; p < layout_.particles; ++p) {
+    for (int p = 0; p < sizes_.particles; ++p) {
       for (int c = 0; c < interleave_; ++c) {
-        const int wave = p * layout_.channels + first_channel + c;
+        const int wave = p * sizes_.channels + first_channel + c;
         rows_.fill(occlusion_.rows(wave, job.weight(index, first_channel + c)), row(p, 0).sin + c,
                    row(p, 0).cos + c, interleave_);
         columns_.fill(occlusion_.columns(wave), column(p, 0).sin + c, column(p, 0).cos + c,
@@ -90,14 +90,14 @@ class WaveTables {
   float row_bell(int y) const { return rows_.bell[y]; }
   const float* column_bell(int64_t x) const { return &column_bell_[x * interleave_]; }
 
-  int particles() const { return layout_.particles; }
+  int particles() const { return sizes_.particles; }
   int first_channel() const { return first_channel_; }
   bool noise() const { return occlusion_.noise; }
   uint64_t seed() const { return occlusion_.seed; }
 
  private:
   Occlusion occlusion_;
-  RecordLayout layout_;
+  Sizes sizes_;
   int interleave_, first_channel_ = 0;
   Mask mask_;
   Axis rows_, columns_;

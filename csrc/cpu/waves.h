@@ -135,7 +135,7 @@ class BlockWaves {
 template <class WavesOf>
 void write_waves(const WaveTables& tables, const Block& block, WavesOf waves_of,
                  const BlockWriter<float>& writer) {
-  writer(block, [&](const BlockStore<float> store) PHYSAUG_INLINE_LAMBDA {
+  writer.write(block, [&](const BlockStore<float> store) PHYSAUG_INLINE_LAMBDA {
     const auto wave_rows = waves_of(0);
     const MaskRows mask_rows(tables, block);
     for (int64_t i = 0, count = block.elements; i < count; i += kLanes) {
@@ -150,7 +150,7 @@ void write_waves(const WaveTables& tables, const Block& block, WavesOf waves_of,
 
 void waves_of_image(const WavesJob& job, int64_t index, Threads threads) {
   const int height = job.out.first.height, width = job.out.first.width;
-  WaveTables tables(job.occlusion(index), job.layout, height, width, 1);
+  WaveTables tables(job.occlusion(index), job.sizes, height, width, 1);
   const Phases phases(1);
   for (int channel = 0; channel < job.out.channels; ++channel) {
     tables.select(job, index, channel);

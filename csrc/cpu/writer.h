@@ -60,15 +60,16 @@ struct BlockStore {
 #endif
 };
 
-template <class Real, bool Bytes = false>
+template <class Real>
 class BlockWriter {
  public:
   BlockWriter(const Plane<Real>& out, const Tiling& tiling) : out_(out), spare_(tiling) {}
 
-  // Calls `fill(store)`, which must store each vector of the block.
-  template <class Fill>
-  PHYSAUG_INLINE void operator()(const Block& block, Fill fill) const {
-    const bool in_place = out_.is_dense() && block.rows == kBlockRows;
+  // Calls `fill(store)`, which must store each vector of the block. With `holds`, nothing reaches
+  // the output, and the block stays in `held()` for the next effect.
+  template <bool Bytes = false, class Fill>
+  PHYSAUG_INLINE void write(const Block& block, Fill fill, bool holds = false) const {
+    const bool in_place = !holds && out_.is_dense() && block.rows == kBlockRows;
     const int pixels = in_place ? block.pixels / kLanes * kLanes : 0;
     const int elements = pixels * out_.interleave();
     fill(BlockStore<Real, Bytes>{out_.address(block.y, block.x),
@@ -77,11 +78,13 @@ class BlockWriter {
                                  out_.dtype(),
                                  spare_.lines(),
                                  {out_, block.y + kBlockRows, block.x}});
-    for (int r = 0; r < block.rows && pixels < block.pixels; ++r) {
+    for (int r = 0; r < block.rows && pixels < block.pixels && !holds; ++r) {
       out_.write(block.y + r, block.x + pixels, block.pixels - pixels,
                  spare_.lines()[r] + elements);
     }
   }
+
+  Lines<Real> held() const { return spare_.lines(); }
 
  private:
   const Plane<Real>& out_;

@@ -1,6 +1,7 @@
 // The atmospheric_blend operator, in one pass. The usual case, dense RGB images under one colour of
 // light, goes by whole pixels. Any other goes in short strips, wide wherever an operand is dense.
 #include "cuda/columns.cuh"
+#include "math/scatter.h"
 
 namespace physaug::cuda {
 namespace {

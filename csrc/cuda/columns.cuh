@@ -40,6 +40,9 @@ class Columns {
     access_ = !dense ? (column_stride_ ? kStrided : kUniform) : whole && aligned ? kWide : kDense;
   }
 
+  PHYSAUG_DEVICE Columns(const Batch& batch, const Strip<Shape>& strip)
+      : Columns(batch[strip.image], strip) {}
+
   // Reads `Count` rows from y ≥ −1, with all their loads in flight together. Outside the image lie
   // zeros.
   template <int Count, class Real, int Halo>

@@ -15,7 +15,7 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<T, Shape>)) void small_f
   const int size = job.kernel_size;
   const float* kernel = static_cast<const float*>(job.kernels) + int64_t{strip.image} * size * size;
   SlidingFilter<T, Shape, kBlockRows> filter(
-      job.source[strip.image], strip, load_taps<float>(kernel, size, unit_scale(job.source.dtype)));
+      job.source, strip, load_taps<float>(kernel, size, unit_scale(job.source.dtype)));
   const Columns<FilteredType<T>, Shape> out(job.out[strip.image], strip);
   for (int y = strip.top; y < strip.bottom; y += kBlockRows) {
     filter.move_to(y);

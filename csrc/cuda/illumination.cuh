@@ -17,15 +17,15 @@ class SlidingFilter {
   using Element = T;
   static constexpr int kStep = Step;
 
-  PHYSAUG_DEVICE SlidingFilter(const Image& image, const Strip<Shape>& strip, Taps<float> taps)
-      : source_(image, strip), taps_(taps), end_(strip.bottom + 1) {
+  PHYSAUG_DEVICE SlidingFilter(const Batch& source, const Strip<Shape>& strip, Taps<float> taps)
+      : source_(source, strip), taps_(taps), end_(strip.bottom + 1) {
     if constexpr (kReadsAhead)
       source_.template start_reading<Step, kHalo>(strip.top + 1, end_, next_);
     source_.template read<2>(strip.top - 1, window_ + Step);
   }
 
   PHYSAUG_DEVICE SlidingFilter(const PhysAugJob& job, const Strip<Shape>& strip)
-      : SlidingFilter(job.source[strip.image], strip, taps_of(job, strip.image)) {}
+      : SlidingFilter(job.source, strip, taps_of(job, strip.image)) {}
 
   PHYSAUG_DEVICE void move_to(int y) {
     window_[0] = window_[Step];
@@ -57,8 +57,8 @@ class SlidingFilter {
 
  private:
   static PHYSAUG_DEVICE Taps<float> taps_of(const PhysAugJob& job, int image) {
-    if (!job.augments(image)) return {};
-    return load_taps<float>(job.record(image) + job.layout.kernel(), job.layout.kernel_size,
+    if (!job.gets_physaug(image)) return {};
+    return load_taps<float>(job.kernel(image), job.layout.kernel_size,
                             unit_scale(job.source.dtype));
   }
 
@@ -77,7 +77,7 @@ class GivenFilter {
   static constexpr int kStep = kBlockRows;
 
   PHYSAUG_DEVICE GivenFilter(const PhysAugJob& job, const Strip<Shape>& strip)
-      : source_(job.source[strip.image], strip), given_(job.filtered[strip.image], strip) {}
+      : source_(job.source, strip), given_(job.filtered, strip) {}
 
   PHYSAUG_DEVICE void move_to(int y) {
     source_.template read<kStep>(y, elements_);

@@ -1,4 +1,4 @@
-// The fused path's first pass: the extremes of |g| for each channel, and whether floats are in
+// PhysAug's first pass: the extremes of |g| for each channel, and whether floats are in
 // range. Threads keep them in registers, a warp merges its own, and sends them on.
 #include "cuda/illumination.cuh"
 #include "cuda/physaug.cuh"
@@ -86,7 +86,7 @@ __global__ __launch_bounds__(kThreads, (kMeasuringBlocks<T, Shape>)) void measur
   StripExtremes<Shape> extremes;
   PHYSAUG_UNROLL
   for (Extremes& pair : extremes.columns) pair = {INFINITY, 0.f};
-  const bool stretches = job.augments(image) && job.record(image)[kStretch] != 0.f;
+  const bool stretches = job.gets_physaug(image) && PhysAug::stretches(job.record(image));
   if (kChecksRange || stretches) extremes.template scan<kChecksRange, Filter>(job, strip);
 
   wait_for_previous_kernel();  // which resets the findings

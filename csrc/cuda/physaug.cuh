@@ -1,9 +1,11 @@
-// Fused PhysAug, in three launches for any batch (and more for a list's addresses, or for clips):
+// The fused operator. Plain PhysAug takes three launches for any batch (and more for a list's
+// addresses, or for clips):
 //
 //   prepare  fills the wave tables and resets the findings     physaug.cu
 //   measure  filters, and keeps only each channel's extremes   measure.cu
 //   merge    for clips only: joins their frames' extremes      physaug.cu
-//   shade    filters again, and writes the finished elements    shade.cu
+//   shade    filters again, and writes the finished values    shade.cu
+//   general  takes over the images that get any other effect   general.cu
 //
 // From Hopper on, measure runs beside prepare, and waits for it only to send its findings.
 // Filtering twice costs two reads and a write of each element. Storing g would add eight bytes.
@@ -17,18 +19,20 @@ namespace physaug::cuda {
 // gather the extremes, and in any order to the same result. The low is inverted, so both are
 // maxima.
 struct Findings {
-  uint32_t* words;  // for each image its Fault, and then each channel's low and high
+  uint32_t* words;  // for each image its Fault, its pass, and each channel's low and high
   int channels;
 
   Findings(const Batch& out, const Context& context)
-      : words(allocate<uint32_t>(context, out.count * (2 * out.channels + 1))),
+      : words(allocate<uint32_t>(context, out.count * (2 * out.channels + 2))),
         channels(out.channels) {}
 
-  PHYSAUG_INLINE int words_per_image() const { return 2 * channels + 1; }
+  PHYSAUG_INLINE int words_per_image() const { return 2 * channels + 2; }
 
   PHYSAUG_DEVICE uint32_t* fault(int64_t image) const { return words + image * words_per_image(); }
+  // Kept here so that the folded pass's code, and with it its tuning, depends on no effect.
+  PHYSAUG_DEVICE uint32_t* takes_general_pass(int image) const { return fault(image) + 1; }
   PHYSAUG_DEVICE uint32_t* pair(int image, int channel) const {
-    return fault(image) + 1 + 2 * channel;
+    return fault(image) + 2 + 2 * channel;
   }
 
   PHYSAUG_DEVICE Extremes extremes(int image, int channel) const {
@@ -41,5 +45,7 @@ void measure(const PhysAugJob& job, const Batch& source, const Findings& finding
              const Context& context);
 void shade(const PhysAugJob& job, const Batch& source, const WaveTables& tables,
            const Findings& findings, const Context& context);
+void general(const PhysAugJob& job, const Batch& source, const WaveTables& tables,
+             const Findings& findings, const Context& context);
 
 }  // namespace physaug::cuda

@@ -1,16 +1,9 @@
-// The fused path's second pass: filter, stretch, waves, blend, normalisation, cast and padding,
-// from the source's registers to the output's. Threads share nothing.
-#include "cuda/illumination.cuh"
-#include "cuda/physaug.cuh"
-#include "cuda/strip_waves.cuh"
+// The folded pass: filter, stretch, waves, blend, normalisation, cast and padding, from the
+// source's registers to the output's. Threads share nothing.
+#include "cuda/shade.cuh"
 
 namespace physaug::cuda {
 namespace {
-
-// The part of a strip that the source covers. The rest is padding.
-struct Coverage {
-  int elements, bottom;
-};
 
 // For an image that is skipped, or one that is faulty and becomes NaN or zeros.
 template <class In, class Out, class Shape>
@@ -52,53 +45,27 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<Out, Shape>)) void shade
   if (fault != kNoFault && (strip.top | strip.first_element | strip.first_channel) == 0) {
     host_flags[fault] = 1;
   }
+  if (fault == kNoFault && *findings.takes_general_pass(strip.image)) return;
 
-  const Image source = job.source[strip.image];
-  const int elements = strip.elements_left(source);
-  const Coverage covered{elements, elements > 0 ? lesser(strip.bottom, source.height) : 0};
-  const Columns<Out, Shape> out(job.out[strip.image], strip);
-  PHYSAUG_KEEP_LOOP
-  for (int y = greater(strip.top, covered.bottom); y < strip.bottom; ++y) {
-    out.write(y, Line<float, Shape>{});
-  }
+  const Coverage covered(job, strip);
+  const Columns<Out, Shape> out(job.out, strip);
+  pad(out, strip, covered);
   if (strip.top >= covered.bottom) return;
 
-  if (fault != kNoFault || !job.augments(strip.image)) {
+  if (fault != kNoFault || !job.gets_physaug(strip.image)) {
     return convert<typename Filter::Element>(job, strip, covered, fault != kNoFault, out);
   }
   Filter filter(job, strip);
   const StripMask<Shape> mask(tables, strip);
-  const float* record = job.record(strip.image);
-  const uint32_t signs = sign_mask(record);
-  Tone<float> tones[Shape::kInterleave];
-  PHYSAUG_UNROLL
-  for (int slot = 0; slot < Shape::kInterleave; ++slot) {
-    const int channel = strip.channel(slot);
-    tones[slot] = make_tone(record, findings.extremes(strip.image, channel), 1.f, job.source.dtype,
-                            job.output(channel));
-  }
-
-  const bool noisy = record[kNoise] != 0.f;
-  with_strip_waves(
-      tables, strip, noisy ? job.seeds + strip.image : nullptr, [&](const auto& waves) {
-        for (int y = strip.top; y < covered.bottom; y += kBlockRows) {
-          filter.expect(y + kBlockRows);
-          waves.start_block(y);
-          PHYSAUG_UNROLL
-          for (int r = 0; r < kBlockRows; ++r) {
-            const int step = r % Filter::kStep;
-            if (step == 0) filter.move_to(y + r);
-            Line<float, Shape> line;
-            PHYSAUG_UNROLL
-            for (int i = 0; i < Shape::kElements; ++i) {
-              const Tone<float>& tone = tones[i % Shape::kInterleave];
-              const float base = tone.base(filter.element(step, i));
-              line[i] = tone(filter.filtered(step, i), signs, base, waves(y, r, i), mask(y, r, i));
-            }
-            if (y + r < covered.bottom) out.write(y + r, line, covered.elements);
-          }
-        }
+  const StripTones<Shape> tones(job, findings, strip,
+                                [&](int channel) { return job.output(channel); });
+  with_strip_waves(tables, strip, noise_seed(job, strip.image), [&](const auto& waves) {
+    for (int y = strip.top; y < covered.bottom; y += kBlockRows) {
+      tones.shade(filter, waves, mask, y, [&](int r, const Line<float, Shape>& line) {
+        if (y + r < covered.bottom) out.write(y + r, line, covered.elements);
       });
+    }
+  });
 }
 
 // Calls `visit` with the source's and the output's element types. Only uint8 changes type.

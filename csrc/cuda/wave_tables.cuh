@@ -40,7 +40,7 @@ struct WaveTables {
 
   // The work of one of an image's blocks. Where `wanted` is false the field is zero.
   template <class Job>
-  PHYSAUG_DEVICE void fill(const Job& job, int image, int part, const Image& size,
+  PHYSAUG_DEVICE void fill(const Job& job, Sizes sizes, int image, int part, const Image& size,
                            bool wanted) const {
     const int wave = part / 2;
     const bool down = part % 2 == 0, is_mask = wave == waves_per_image();
@@ -55,7 +55,7 @@ struct WaveTables {
       return;
     }
     AxisWave axis{};
-    if (wanted && job.layout.particles > 0) {
+    if (wanted && sizes.particles > 0) {
       axis =
           down ? occlusion.rows(wave, job.weight(image, wave % channels)) : occlusion.columns(wave);
     }

@@ -8,7 +8,7 @@ namespace {
 __global__ void prepare_waves_kernel(PHYSAUG_ARGUMENT WavesJob job,
                                      PHYSAUG_ARGUMENT WaveTables tables) {
   const unsigned parts = tables.blocks_per_image();
-  tables.fill(job, blockIdx.x / parts, blockIdx.x % parts, job.out.first, true);
+  tables.fill(job, job.sizes, blockIdx.x / parts, blockIdx.x % parts, job.out.first, true);
 }
 
 template <class Shape>
@@ -40,7 +40,7 @@ __global__ __launch_bounds__(kThreads, 6) void waves_kernel(PHYSAUG_ARGUMENT Wav
 }  // namespace
 
 void run(const WavesJob& job, const Context& context) {
-  const WaveTables tables(job.out, job.layout.particles, context);
+  const WaveTables tables(job.out, job.sizes.particles, context);
   launch(prepare_waves_kernel, job.out.count * tables.blocks_per_image(), context, job, tables);
   using Shape = StripShape<1, kElementsFor<float>>;
   const StripGrid grid(job.out, Shape{}, context, 16);

@@ -42,9 +42,17 @@ PHYSAUG_INLINE constexpr int size_of(Dtype dtype) {
   return dtype == Dtype::kUInt8 ? 1 : dtype < Dtype::kFloat ? 2 : dtype == Dtype::kFloat ? 4 : 8;
 }
 
+// Takes a 0..1 value to the output's scale: its integer range, or its normalisation. scale > 0.
+struct Affine {
+  float scale = 1.f, shift = 0.f;
+
+  PHYSAUG_INLINE float operator()(float value) const { return value * scale + shift; }
+};
+
 // Calls `visit` with a value of the element type that `dtype` names.
+PHYSAUG_CALLS_ANY
 template <class Visit>
-inline auto with_element_type(Dtype dtype, Visit visit) {
+PHYSAUG_INLINE auto with_element_type(Dtype dtype, Visit visit) {
   switch (dtype) {
     case Dtype::kUInt8:
       return visit(uint8_t{});

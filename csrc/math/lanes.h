@@ -7,9 +7,12 @@
 
 #ifdef __CUDACC__
 #define PHYSAUG_INLINE __host__ __device__ __forceinline__
+// Goes before a template that calls what it is given, which may be for only the host or the device.
+#define PHYSAUG_CALLS_ANY _Pragma("nv_exec_check_disable")
 #else
 // Never emitted out of line, so the linker cannot hand an AVX-512 copy to baseline code.
 #define PHYSAUG_INLINE __attribute__((always_inline)) inline
+#define PHYSAUG_CALLS_ANY
 #endif
 
 #if defined(__CUDA_ARCH__) || (defined(__clang__) && !defined(__CUDACC__))
@@ -90,6 +93,12 @@ using BitsOf = typename Lanes<F>::Bits;
 template <class F>
 PHYSAUG_INLINE F keep_bits(F value, uint32_t mask) {
   return bit_cast<F>(bit_cast<BitsOf<F>>(value) & mask);
+}
+
+// NaN becomes 0.
+template <class F>
+PHYSAUG_INLINE F clip_unit(F value) {
+  return Lanes<F>::min(Lanes<F>::max(value, F{}), 1.f - F{});
 }
 
 constexpr uint32_t kAllButSign = 0x7fffffffu;

@@ -26,6 +26,13 @@ PHYSAUG_INLINE Quad<BitsOf<F>> philox(Quad<BitsOf<F>> counter, uint64_t seed) {
   return counter;
 }
 
+// A word of a counter that stands for a name (FNV-1a).
+PHYSAUG_INLINE constexpr uint32_t key_of(const char* name) {
+  uint32_t key = 0x811c9dc5u;
+  for (; *name; ++name) key = (key ^ static_cast<uint8_t>(*name)) * 0x01000193u;
+  return key;
+}
+
 // Box–Muller: a radius and a phase give two independent standard normal values, as `cos` and `sin`.
 template <class F>
 PHYSAUG_INLINE F normal_radius(BitsOf<F> bits) {

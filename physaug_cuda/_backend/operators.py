@@ -11,23 +11,19 @@ from typing import Any, NamedTuple, TypeVar, cast
 import torch
 from torch import Tensor
 
+from physaug_cuda._backend.limits import LIMITS
+from physaug_cuda._backend.native import native
 from physaug_cuda._backend.tracing import is_compiling
-
-try:
-    import _physaug_numpy
-except ModuleNotFoundError as error:
-    raise ImportError(
-        "physaug_cuda's kernels are not built for this Python. Run `pip install .` in the checkout."
-    ) from error
 
 OPERATORS = ("draw", "physaug", "planar_waves", "random_filter", "atmospheric_blend")
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _CPU = torch.device("cpu")
-_BUILD = json.loads(_physaug_numpy.BUILD)
-_CPU_LEVEL: str = _physaug_numpy.cpu_level()
+_BUILD = json.loads(native.BUILD)
+_CPU_LEVEL: str = native.cpu_level()
 _USES_TORCH_OPERATORS: bool = _BUILD["operators"] and torch.__version__ >= "2.10"
+_OVERLOADS: dict[str, Callable[..., None]] = {}
 
 
 class KernelSizes(NamedTuple):
@@ -38,7 +34,7 @@ class KernelSizes(NamedTuple):
     tiled_fft_up_to: int  # beyond this, torch.fft
 
 
-CUDA_SIZES = KernelSizes(3, 11, 49)  # the two limits are in csrc/jobs.h
+CUDA_SIZES = KernelSizes(LIMITS["cuda_fused_kernel"], 11, LIMITS["cuda_fft_kernel"])
 CPU_SIZES = KernelSizes(7, {"avx512": 29, "avx2": 19, "baseline": 13}[_CPU_LEVEL], 0)
 
 
@@ -59,6 +55,7 @@ def _load_operators() -> str | None:
         _load("_physaug_cpu")
         for name in OPERATORS:
             torch.library.register_fake(f"physaug_cuda::{name}", lambda *_: None)
+            _OVERLOADS[name] = getattr(torch.ops.physaug_cuda, name).default
     if not _BUILD["cuda"]:
         return f"it was built for the CPU only, because {_BUILD['why_no_cuda']}"
     if not _USES_TORCH_OPERATORS or torch.version.cuda is None:
@@ -73,7 +70,7 @@ _WHY_NO_CUDA = _load_operators()
 def build_info() -> dict[str, Any]:
     """What was built, for which GPUs, and which CPU instructions are in use."""
     return {
-        **json.loads(_physaug_numpy.BUILD),
+        **json.loads(native.BUILD),
         "torch": str(torch.__version__),
         "operators": _USES_TORCH_OPERATORS,
         "cpu_level": _CPU_LEVEL,
@@ -108,14 +105,14 @@ def call(name: str, out: Tensor, *arguments: Any) -> Tensor:
     if not out.is_cpu:
         require_kernels(out.device)
     if _USES_TORCH_OPERATORS:
-        getattr(torch.ops.physaug_cuda, name).default(out, *arguments)
+        _OVERLOADS[name](out, *arguments)
     elif out.is_meta or torch.jit.is_tracing() or torch._C._are_functorch_transforms_active():
         raise RuntimeError(
             "meta tensors, torch.jit.trace and torch.func need physaug_cuda to be built and run "
             f"with torch 2.10 or later, not {_BUILD['built_with_torch']} and {torch.__version__}"
         )
     else:
-        getattr(_physaug_numpy, name)(*_as_numpy([out, *arguments]))
+        getattr(native, name)(*_as_numpy([out, *arguments]))
     return out
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,12 @@ def frames_per_draw(image: Any, unwrapped: Tensor) -> int:
     """The frames of a video share a draw; every other image has its own."""
     # Compiling on torch 2.11 recurses for ever on the shape of the video itself.
     return max(unwrapped.shape[-4], 1) if is_tv_tensor(image, "Video") else 1
+
+
+def draw_count(image: Any, unwrapped: Tensor) -> int:
+    if unwrapped.ndim == 3:
+        return 1
+    return math.prod(unwrapped.shape[:-3]) // frames_per_draw(image, unwrapped)
 
 
 def is_tv_tensor(image: Any, kind: str) -> bool:

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
+from physaug_cuda._draws.records import Packed
 from physaug_cuda.io import InputError
-from physaug_cuda.params import Packed
 from physaug_cuda.sampling import Sampler
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from physaug_cuda.params import Packed
+from physaug_cuda._draws.records import Packed
 from physaug_cuda.sampling import Sampler
 
 

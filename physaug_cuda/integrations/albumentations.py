@@ -12,9 +12,9 @@ from torch import Tensor
 
 from physaug_cuda import _fused
 from physaug_cuda._inputs.containers import unwrap
-from physaug_cuda._probability import Probability
 from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
 from physaug_cuda.integrations._guest import GuestSampler
+from physaug_cuda.probability import Probability
 
 _DISTRIBUTIONS = {
     kind.__name__: kind for kind in (Airlight, Exponential, Grid, LogUniform, Uniform)

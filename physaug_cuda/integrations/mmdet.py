@@ -18,8 +18,9 @@ from physaug_cuda import _fused
 from physaug_cuda._inputs.containers import channels_first, unwrap
 from physaug_cuda.distributions import DistributionLike, Grid
 from physaug_cuda.integrations._guest import GuestSampler
-from physaug_cuda.params import record_sections
-from physaug_cuda.reference import CANVAS
+from physaug_cuda.params import Params
+
+_CANVAS = 1024  # the units across an image, by which the library counts frequencies
 
 # mmdet does not clip its float images: PhotoMetricDistortion reaches 430. So they are shrunk far
 # into the range that the operator accepts, and the filter, their only reader, grows to match.
@@ -51,7 +52,7 @@ class PhysAug_L(BaseTransform):
         alpha: bool = True,
     ) -> None:
         self._arguments = (kernel_size, sigma, groups, phases, sigma_min, granularity, decay)
-        frequencies = np.asarray(groups, np.float32) / CANVAS
+        frequencies = np.asarray(groups, np.float32) / _CANVAS
         if frequencies.ndim != 1 or not frequencies.size or not np.isfinite(frequencies).all():
             raise ValueError(f"groups must be a range or a list of numbers, got {groups!r}")
         if np.shape(phases) != (2,):
@@ -84,7 +85,8 @@ class PhysAug_L(BaseTransform):
         source, _ = unwrap(np.multiply(image, 1 / _SHRINK, dtype=np.float32) if shrunk else image)
 
         packed = self._sampler.expand_one(self._seed(), len(source))
-        *_, frequency, _, _, kernel = packed.records.split(record_sections(*packed[2:]), dim=1)
+        views = Params.unpack(packed)
+        frequency, kernel = views.frequency, views.kernel
         frequency.numpy()[:] = self._frequencies[frequency.numpy().astype(np.intp)]
         if shrunk:
             kernel *= _SHRINK / 255
@@ -99,7 +101,7 @@ class PhysAug_L(BaseTransform):
                     f"{image.min()} to {image.max()}"
                 ) from None
             raise
-        if shrunk and packed.channels < len(source):
+        if shrunk and packed.layout.channels < len(source):
             out[..., -1] = image[..., -1]
         results["img"] = out
         return results

@@ -16,6 +16,7 @@ from physaug_cuda import (
     random_filter,
 )
 from physaug_cuda._backend import operators
+from physaug_cuda.effects import POINTWISE
 from tests.support import assert_matches, make_images
 
 pytestmark = pytest.mark.skipif(not build_info()["operators"], reason="needs torch 2.10 or later")
@@ -67,6 +68,7 @@ def test_opcheck(name, device, monkeypatch):
         FUNCTIONS[function](images, params)
     BatchPhysAug().eval()([images[0], images[1, :, :5]])
     physaug(images, PhysAug(kernel_size=9).sample(2, 3, device))
+    PhysAug(**dict.fromkeys(POINTWISE, True))(images[0])
     chosen = [given[1:] for given in calls if given[0] == name and given[1].numel()]
     assert chosen
     for arguments in chosen:

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from physaug_cuda import Params, PhysAug, physaug
+from physaug_cuda.effects import POINTWISE
 from tests.fuzzing import OTHER_VALUES, damaged_bytes, damaged_tree, rounds
 
 
@@ -27,9 +28,10 @@ def test_damaged_bytes_never_give_another_draw(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_one_entry_changed(tmp_path):
+@pytest.mark.parametrize("effects", [False, True])
+def test_one_entry_changed(tmp_path, effects):
     path, images, found = tmp_path / "draw.pt", torch.rand(2, 3, 5, 5), []
-    PhysAug().sample(2).save(path)
+    PhysAug(**dict.fromkeys(POINTWISE, effects)).sample(2).save(path)
     stored = torch.load(path)
     for _, chance in rounds(200):
         torch.save(damaged_tree(stored, chance, OTHER_VALUES), path)

@@ -1,13 +1,10 @@
-"""The manual's examples run, and its tables match the code."""
+"""The manual's examples run, and it leaves out no public name."""
 
-import math
 import re
-from dataclasses import fields
 
 import pytest
 
 import physaug_cuda
-from physaug_cuda import PRESETS, Settings
 from tests.conftest import NEEDS_CUDA, REPOSITORY
 from tests.integrations.pipelines import import_offline
 
@@ -64,13 +61,3 @@ def test_the_examples_run(page, blocks, tmp_path, monkeypatch):
 def test_every_public_name_is_described():
     described = set(re.findall(r"`(\w+)`", read(REPOSITORY / "docs" / "api.md")))
     assert {*physaug_cuda.__all__, *physaug_cuda.build_info()} <= described
-
-
-def test_the_table_of_settings_gives_the_presets():
-    section = read(REPOSITORY / "docs" / "api.md").split("\n## Settings")[1].split("\n#")[0]
-    rows = re.findall(r"^\| `(\w+)` \| `(.+?)` \| (?:`(.+?)`|same) \|", section, re.MULTILINE)
-    assert [row[0] for row in rows] == [field.name for field in fields(Settings)]
-    names = {**vars(physaug_cuda), "pi": math.pi}
-    official = {name: eval(value, names) for name, value, _ in rows}
-    paper = {name: eval(value or same, names) for name, same, value in rows}
-    assert {"official": Settings(**official), "paper": Settings(**paper)} == PRESETS

@@ -125,7 +125,7 @@ def test_the_operators_have_the_same_limits(shape, particles, kernel_size, limit
     out, images = torch.empty(2, 1, *shape, dtype=torch.uint8)
     with pytest.raises(ValueError, match=f"to {limit}, got"):
         operators.call(
-            "physaug", out, [images], None, None, None, particles, kernel_size, [], [], 1
+            "physaug", out, [images], None, None, None, particles, kernel_size, [], [], 1, 0
         )
 
 

@@ -154,5 +154,5 @@ def test_offsets_past_32_bits(axis, device):
     ):
         assert torch.equal(call(far), call(images))
     packed = params.pack(device)
-    operators.call("physaug", far, [images], *packed[:2], None, *packed[3:], [], [], 1)
+    operators.call("physaug", far, [images], *packed[:2], None, *packed.layout[1:3], [], [], 1, 1)
     assert torch.equal(far, physaug(images, params))

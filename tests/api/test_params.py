@@ -150,7 +150,7 @@ def test_a_slice_is_saved_without_the_rest():
         (saved({"weight": torch.ones(1)}), "not written by Params.save"),
         (saved({"physaug_params": 1}), "damaged"),
         (saved({**FORMAT_1, "gain": "high"}), "damaged"),
-        (saved({**FORMAT_1, "physaug_params": 2}), "format 2. Upgrade"),
+        (saved({**FORMAT_1, "physaug_params": 3}), "format 3. Upgrade"),
     ],
 )
 def test_a_foreign_file_is_refused(file, message):

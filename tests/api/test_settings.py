@@ -23,6 +23,8 @@ from physaug_cuda import (
     physaug,
     reference,
 )
+from physaug_cuda._math.filter import stretch
+from physaug_cuda.effects import POINTWISE
 from tests.support import assert_matches, make_images
 
 BOTH = pytest.mark.parametrize("kind", [PhysAug, BatchPhysAug])
@@ -116,8 +118,8 @@ def test_every_setting_reaches_the_draw():
     numbers = {"frequency": 0.25, "angle": 2.0, "strength": 3.0, "depth": 0.75, "airlight": 0.125}
     numbers |= {"gain": 1.5, "mix": 0.5, "stretch": False, "noise": True}
     others = {"kernel_size": np.int64(5), "identity": np.float32(2), "sigma": 0, "particles": 4}
-    others |= {"center": (0.25, 0.75), "illumination": True, "occlusion": True}
-    assert {*numbers, *others} == {field.name for field in fields(Settings)}
+    others |= {"center": (0.25, 0.75), "illumination": True, "occlusion": True, "physaug": 1}
+    assert {*numbers, *others, *POINTWISE} == {field.name for field in fields(Settings)}
     params = PhysAug(**numbers, **others).sample(2)
     assert {name: getattr(params, name).unique().item() for name in numbers} == numbers
     assert params.angle.shape == (2, 4, 3)
@@ -144,7 +146,7 @@ def test_the_repr_shows_what_was_chosen():
 def test_an_ablation_removes_its_term_and_keeps_the_other_draws(preset, ablation, device):
     images = make_images((2, 3, 12, 14), device=device)
     full = PhysAug(preset, generator=seeded()).sample(2, 3, device)
-    light = reference.stretch(reference.random_filter(images.double(), full.kernel))
+    light = stretch(reference.random_filter(images.double(), full.kernel))
     mask = {"center": full.center, "depth": full.depth, "seed": None}
     mask["seed"] = full.seed if preset == "paper" else None
     waves = reference.planar_waves(full.frequency, full.angle, full.strength, (12, 14), **mask)

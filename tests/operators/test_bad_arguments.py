@@ -6,20 +6,26 @@ import numpy as np
 import pytest
 import torch
 
-from physaug_cuda import PRESETS
+from physaug_cuda import PRESETS, PhysAug
 from physaug_cuda._backend import operators
+from physaug_cuda.effects import POINTWISE
 
 
 def good_calls(device):
     def floats(*shape):
         return torch.rand(shape, device=device)
 
-    seeds, recipe = torch.arange(2, device=device), PRESETS["paper"].recipe(1)
+    seeds, recipe = torch.arange(2, device=device), [1.0, *PRESETS["paper"].recipe().numbers]
     records, images = floats(2, 27), floats(2, 3, 6, 20)
-    fused = [records, seeds, floats(2, 3, 6, 20), 1, 3, [0.5] * 3, [0.25] * 3, 1]
+    fused = [records, seeds, floats(2, 3, 6, 20), 1, 3, [0.5] * 3, [0.25] * 3, 1, 1]
     waves = [floats(2, 1, 3), floats(2, 1, 3), floats(2, 1, 3), floats(2, 2), floats(2), seeds]
+    all_on = PhysAug(**dict.fromkeys(POINTWISE, True))
+    every, layout = all_on.sample(2, 3, device).pack(seeds.device)[::2]
+    general = [every, *fused[1:-1], layout.effects]
     return [
-        ("draw", [floats(2, 27), seeds, recipe, 3, 1, 3]),
+        ("draw", [every + 0, seeds, [1.0, *all_on.settings.recipe().numbers], *layout]),
+        ("physaug", [floats(2, 3, 6, 20), [images], *general]),
+        ("draw", [floats(2, 27), seeds, recipe, 3, 1, 3, 1]),
         ("physaug", [floats(2, 3, 6, 20), [images], *fused]),
         ("physaug", [floats(2, 3, 6, 20), [floats(3, 6, 9), floats(3, 2, 20)], *fused]),
         ("planar_waves", [floats(2, 3, 6, 20), *waves]),
@@ -97,7 +103,7 @@ def test_a_tensor_that_no_kernel_can_read(real_device, spoil):
 def test_an_array_that_no_loop_can_read(spoil):
     for name, arguments in good_calls("cpu"):
         operator, arguments = (
-            getattr(operators._physaug_numpy, name),
+            getattr(operators.native, name),
             operators._as_numpy(arguments),
         )
         assert not is_refused(operator, *arguments)
@@ -110,7 +116,7 @@ def test_a_read_only_output(tmp_path):
         np.save(tmp_path / f"{name}.npy", out.numpy())
         mapped = np.load(tmp_path / f"{name}.npy", mmap_mode="r")
         with pytest.raises(ValueError, match="must be writable"):
-            getattr(operators._physaug_numpy, name)(mapped, *operators._as_numpy(arguments))
+            getattr(operators.native, name)(mapped, *operators._as_numpy(arguments))
 
 
 def test_images_may_run_backwards():
@@ -121,7 +127,7 @@ def test_images_may_run_backwards():
         expected = operators.call(name, *arguments).clone()
         for changed in variants(operators._as_numpy(arguments), backwards, np.ndarray):
             changed[0].fill(math.nan)
-            getattr(operators._physaug_numpy, name)(*changed)
+            getattr(operators.native, name)(*changed)
             np.testing.assert_allclose(changed[0], expected, atol=1e-6)
 
 

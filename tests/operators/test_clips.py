@@ -80,4 +80,4 @@ def test_the_operator_refuses_frames_that_make_no_clips(frames, stacked):
     out, images = torch.zeros(2, 4, 1, 2, 2)
     sources = [images] if stacked else list(images)
     with pytest.raises(ValueError, match="multiple of frames"):
-        operators.call("physaug", out, sources, None, None, None, 0, 1, [], [], frames)
+        operators.call("physaug", out, sources, None, None, None, 0, 1, [], [], frames, 0)

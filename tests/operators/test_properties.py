@@ -15,6 +15,7 @@ from physaug_cuda import (
     random_filter,
     reference,
 )
+from physaug_cuda.effects import POINTWISE
 from tests.fuzzing import EFFORT
 from tests.operators.test_batch import step_by_step
 from tests.support import DTYPES, FULL_SCALE, make_images
@@ -34,6 +35,8 @@ SETTINGS = {
     "center": st.floats(-3, 4),
     **dict.fromkeys(("depth", "mix"), st.floats(0, 1)),
     **dict.fromkeys(("gain", "airlight"), st.floats(-0.5, 1.5)),
+    "physaug": st.sampled_from([1, 0.5]),
+    **dict.fromkeys(POINTWISE, st.sampled_from([True, {"p": 0.5}])),
 }
 # Around the vectors' widths, a band's height, and each length at which a line is cut into tiles.
 SIZES = st.one_of(

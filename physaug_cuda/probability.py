@@ -8,12 +8,13 @@ from collections.abc import Callable
 from ctypes import c_double, sizeof
 from multiprocessing.context import get_spawning_popen
 from multiprocessing.util import register_after_fork
-from numbers import Real
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.data._utils import worker
+
+from physaug_cuda.distributions import as_probability
 
 _Page = mmap.mmap | Tensor
 
@@ -34,7 +35,7 @@ class Probability:
 
     def set(self, value: float) -> None:
         self._adopt()
-        self._value, self._parents = _checked(value), None
+        self._value, self._parents = as_probability("p", value), None
         for cell in self._cells.values():
             cell.number.value = self._value
 
@@ -49,7 +50,7 @@ class Probability:
         self._parents = parents
 
     def _own(self, value: float) -> None:
-        self._value, self._pid = _checked(value), os.getpid()
+        self._value, self._pid = as_probability("p", value), os.getpid()
         self._cells: dict[Callable[[], _Page], _Cell] = {}
         self._cell(_page_for_forks)  # a fork comes unannounced
 
@@ -64,12 +65,6 @@ class Probability:
             self._cells[new_page] = _Cell.unused(new_page)
             self._cells[new_page].number.value = self._value
         return self._cells[new_page]
-
-
-def _checked(p: float) -> float:
-    if not isinstance(p, Real) or not 0 <= p <= 1:
-        raise ValueError(f"p must be a probability from 0 to 1, got {p!r}")
-    return float(p)
 
 
 def _page_for_forks() -> _Page:
