@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from physaug_cuda.functional import atmospheric_blend, physaug, planar_waves, random_filter
     from physaug_cuda.mapping import map_images
     from physaug_cuda.params import Params
+    from physaug_cuda.probability import Probability
+    from physaug_cuda.seeded import SeededPhysAug
     from physaug_cuda.settings import PRESETS, Settings
     from physaug_cuda.transforms import PhysAug
 
@@ -26,6 +28,8 @@ __all__ = [
     "LogUniform",
     "Params",
     "PhysAug",
+    "Probability",
+    "SeededPhysAug",
     "Settings",
     "Uniform",
     "atmospheric_blend",
@@ -47,6 +51,8 @@ _MODULES = {
     "functional": ("atmospheric_blend", "physaug", "planar_waves", "random_filter"),
     "mapping": ("map_images",),
     "params": ("Params",),
+    "probability": ("Probability",),
+    "seeded": ("SeededPhysAug",),
     "settings": ("PRESETS", "Settings"),
     "transforms": ("PhysAug",),
 }

@@ -39,15 +39,16 @@ class Probability:
         for cell in self._cells.values():
             cell.number.value = self._value
 
-    def for_spawned(self) -> _Cell | None:
-        """For the owner's pickled state. A copy or a file gets None, and so stays on its own."""
+    def __getstate__(self) -> dict[str, Any]:
+        """Only a spawned process gets a cell to follow. A copy or a file stays on its own."""
         if get_spawning_popen() is None:
-            return None
+            return {"value": self.get(), "parents": None}
         self._adopt()
-        return self._cell(_page_for_spawns)
+        return {"value": self.get(), "parents": self._cell(_page_for_spawns)}
 
-    def follow(self, parents: _Cell | None) -> None:
-        self._parents = parents
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Probability.__init__(self, state["value"])
+        self._parents = state["parents"]
 
     def _own(self, value: float) -> None:
         self._value, self._pid = as_probability("p", value), os.getpid()
@@ -57,7 +58,7 @@ class Probability:
     def _adopt(self) -> None:
         """A forked process must not write to its parent's cells, and may start workers itself."""
         if self._pid != os.getpid():
-            self.follow(self._cells[_page_for_forks])
+            self._parents = self._cells[_page_for_forks]
             self._own(self._value)
 
     def _cell(self, new_page: Callable[[], _Page]) -> _Cell:

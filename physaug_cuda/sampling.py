@@ -61,7 +61,7 @@ class Sampler:
 
     def _seeds(self, count: int, device: torch.device) -> Tensor:
         if self.generator is None:  # torch seeds this one anew in each worker
-            return self._salted(torch.randint(_SEEDS, (count,), device=device), by_worker=False)
+            return self.salted(torch.randint(_SEEDS, (count,), device=device), by_worker=False)
         home = self.generator.device
         if device.type == "cuda" != home.type and torch.cuda.is_current_stream_capturing():
             raise RuntimeError(
@@ -69,9 +69,9 @@ class Sampler:
                 "Use generator=None, or a CUDA generator that is registered with the graph."
             )
         seeds = torch.randint(_SEEDS, (count,), generator=self.generator, device=home)
-        return self._salted(send(seeds, device), by_worker=True)
+        return self.salted(send(seeds, device), by_worker=True)
 
-    def _salted(self, seeds: _Seeds, *, by_worker: bool) -> _Seeds:
+    def salted(self, seeds: _Seeds, *, by_worker: bool) -> _Seeds:
         """Ranks are often seeded alike, and loader workers get equal copies of a generator."""
         salt = self._rank() * 0x9E3779B97F4A7C15
         if by_worker and (worker := torch.utils.data.get_worker_info()) is not None:
@@ -94,14 +94,14 @@ class Sampler:
         return {
             "arguments": (self.preset, self.p.get(), generator, self.overrides),
             "alpha": self.alpha,
-            "parent_p": self.p.for_spawned(),
+            "parent_p": self.p if spawning else None,
             "parent_rank": (self._rank() or None) if spawning else None,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         preset, p, generator, overrides = state["arguments"]
         Sampler.__init__(self, preset, p, generator, overrides, alpha=state.get("alpha", True))
-        self.p.follow(state.get("parent_p"))
+        self.p = state.get("parent_p") or self.p
         self._parent_rank = state["parent_rank"]
 
 
@@ -132,8 +132,8 @@ def _restore_generator(device: str, state: list[int]) -> torch.Generator:
     return generator
 
 
-class DrawsParams:
-    """What the transform and the batch module share."""
+class HasSampler:
+    """What all the classes that draw share."""
 
     _sampler: Sampler
 
@@ -155,16 +155,25 @@ class DrawsParams:
     def p(self, p: float) -> None:
         self._sampler.p.set(p)
 
-    def sample(self, n: int, channels: int = 3, device: torch.device | str = "cpu") -> Params:
-        """Draws for `n` images, as a call on them would: not for their alpha."""
-        if n < 0 or channels < 1:
-            raise ValueError(f"cannot draw for {n} images of {channels} channels")
+    def _colours_of(self, channels: int) -> int:
+        if channels < 1:
+            raise ValueError(f"cannot draw for images of {channels} channels")
         check_draw_size(channels=channels)
-        colours = self._sampler.colours(channels)
-        return Params.unpack(self._sampler.draw(n, colours, torch.device(device)))
+        return self._sampler.colours(channels)
 
     def extra_repr(self) -> str:
         sampler = self._sampler
         given = sampler.overrides if sampler.alpha else {"alpha": False, **sampler.overrides}
         others = (f", {name}={value!r}" for name, value in given.items())
         return f"{sampler.preset!r}, p={self.p}{''.join(others)}"
+
+
+class DrawsParams(HasSampler):
+    """Those that take their seeds from a generator."""
+
+    def sample(self, n: int, channels: int = 3, device: torch.device | str = "cpu") -> Params:
+        """Draws for `n` images, as a call on them would: not for their alpha."""
+        if n < 0:
+            raise ValueError(f"cannot draw for {n} images")
+        packed = self._sampler.draw(n, self._colours_of(channels), torch.device(device))
+        return Params.unpack(packed)

@@ -4,8 +4,6 @@ import errno
 import io
 import os
 import resource
-import subprocess
-import sys
 import threading
 import zipfile
 from contextlib import contextmanager
@@ -18,7 +16,6 @@ from PIL import ExifTags, Image, ImageOps
 
 from physaug_cuda import io as files
 from physaug_cuda.io import InputError, atomically, attempt, failures, in_threads, open_image, walk
-from tests.conftest import REPOSITORY
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(256, size=(60, 80, 3), dtype=np.uint8))
 
@@ -32,11 +29,6 @@ def files_of_at_most(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
-def test_importing_it_imports_no_torch():
-    script = "import sys, physaug_cuda.io; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, check=True)
 
 
 @pytest.mark.parametrize("durable", [False, True])

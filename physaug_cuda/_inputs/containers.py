@@ -36,16 +36,16 @@ def unwrap(image: Any) -> tuple[Tensor, Rewrap]:
     )
 
 
-def frames_per_draw(image: Any, unwrapped: Tensor) -> int:
+def frames_per_draw(image: Any, unwrapped: Tensor, is_video: bool = False) -> int:
     """The frames of a video share a draw; every other image has its own."""
     # Compiling on torch 2.11 recurses for ever on the shape of the video itself.
-    return max(unwrapped.shape[-4], 1) if is_tv_tensor(image, "Video") else 1
+    return max(unwrapped.shape[-4], 1) if is_video or is_tv_tensor(image, "Video") else 1
 
 
-def draw_count(image: Any, unwrapped: Tensor) -> int:
+def draw_count(image: Any, unwrapped: Tensor, is_video: bool = False) -> int:
     if unwrapped.ndim == 3:
         return 1
-    return math.prod(unwrapped.shape[:-3]) // frames_per_draw(image, unwrapped)
+    return math.prod(unwrapped.shape[:-3]) // frames_per_draw(image, unwrapped, is_video)
 
 
 def is_tv_tensor(image: Any, kind: str) -> bool:

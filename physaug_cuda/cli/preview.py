@@ -13,9 +13,7 @@ import torch
 from PIL import ExifTags, Image
 from torch import Tensor
 
-from physaug_cuda import Params, _fused, build_info, physaug, planar_waves
-from physaug_cuda._backend.dtypes import full_scale
-from physaug_cuda._inputs.containers import unwrap
+from physaug_cuda import Params, build_info, map_images, physaug, planar_waves
 from physaug_cuda.cli import sheet
 from physaug_cuda.cli.draws import Draws, one_torch_thread
 from physaug_cuda.cli.reading import Picture, read
@@ -49,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"{out} is an input or is no earlier sheet. Choose another --out.")
     draws = Draws(arguments.seed, arguments.preset, dict(arguments.settings))
 
-    count = 1 + sheet.COLUMNS * (1 if len(paths) > 1 else 2)
+    count = sheet.COLUMNS * (2 if len(paths) > 1 else 3)
     sections = []
     with one_torch_thread():
         for path in paths or [_ROAD]:
@@ -92,12 +90,24 @@ def _upright(path: Path, draws: Draws) -> Image.Image:
     if picture.orientation in TO_UPRIGHT:
         image = image.transpose(TO_UPRIGHT[picture.orientation])
     try:
-        pixels, _ = unwrap(image)
-        # Values that the library refuses must not be clipped into ones that it takes.
-        _fused.augment(pixels, draws.draw(path.name, 1, len(pixels)))
+        pixels = _colours(image)  # values that the library refuses must not be clipped instead
+        draws.augment.sample(0, len(pixels))  # settings for each channel may not fit
     except ValueError as error:
         raise InputError(f"cannot show {path}: {reason(error)}") from None
-    return _to_pil(pixels.float() / full_scale(pixels.dtype))
+    top = 1 if pixels.is_floating_point() else torch.iinfo(pixels.dtype).max
+    return _to_pil(pixels.float() / top)
+
+
+def _colours(image: Image.Image) -> Tensor:
+    """The [C, H, W] values that the library finds in an image of any mode."""
+    found: list[Tensor] = []
+
+    def keep(colours: Tensor, _: None) -> Tensor:
+        found.append(colours)
+        return colours
+
+    map_images(lambda: None, keep, image)
+    return found[0]
 
 
 def _to_pil(levels: Tensor) -> Image.Image:
@@ -106,29 +116,23 @@ def _to_pil(levels: Tensor) -> Image.Image:
 
 
 def _panels(image: Image.Image, name: str, draws: Draws, count: int) -> list[sheet.Panel]:
-    channels = len(image.getbands())
-    first, *others = (
-        Params.unpack(draws.draw(name, copy, channels)) for copy in range(1, count + 1)
-    )
-    only_light: dict[str, Any] = {
-        **first.as_dict(),
-        "strength": 0.0,
-        "airlight": 0.0,
-        "gain": 1.0,
-        "mix": 1.0,
-    }
-    size = first.kernel.shape[-1]
-    filtered = f"{size} x {size} filter{', stretched' if first.stretch else ''}"
-    return [
-        sheet.Panel("Input", "", image),
-        sheet.Panel("Illumination", filtered, physaug(image, Params(**only_light))),
-        _waves(first, image.size),
-        sheet.Panel("Result", "draw 1", physaug(image, first)),
-        *(
-            sheet.Panel(f"Draw {copy}", "", physaug(image, params))
-            for copy, params in enumerate(others, start=2)
-        ),
-    ]
+    first = draws.augment.sample(draws.seed_of(name, 1), len(image.getbands()))
+    has_steps = "physaug" in first.by_effect() and first.applied
+    panels = [sheet.Panel("Input", "", image)]
+    panels += [_illumination(first, image), _waves(first, image.size)] if has_steps else []
+    panels.append(sheet.Panel("Result", "draw 1", physaug(image, first)))
+    for copy in range(2, count - len(panels) + 2):
+        result = draws.augment(image, draws.seed_of(name, copy))
+        panels.append(sheet.Panel(f"Draw {copy}", "", result))
+    return panels
+
+
+def _illumination(params: Params, image: Image.Image) -> sheet.Panel:
+    others = {"strength": 0.0, "airlight": 0.0, "gain": 1.0, "mix": 1.0}
+    only_light: dict[str, Any] = {**params.by_effect()["physaug"], **others}
+    size = params.kernel.shape[-1]
+    filtered = f"{size} x {size} filter{', stretched' if params.stretch else ''}"
+    return sheet.Panel("Illumination", filtered, physaug(image, Params(**only_light)))
 
 
 def _waves(params: Params, size: tuple[int, int]) -> sheet.Panel:
@@ -144,14 +148,14 @@ def _waves(params: Params, size: tuple[int, int]) -> sheet.Panel:
 
 def _speed(image: Image.Image, draws: Draws) -> str:
     """Times what PhysAug()(pixels) does, a new draw included, in turn with a plain copy."""
-    pixels, _ = unwrap(image)
+    pixels = _colours(image)
     copy = torch.empty_like(pixels)
     calls: list[float] = []
     copies: list[float] = []
     deadline = time.perf_counter() + 0.3
     while len(calls) < 3 or time.perf_counter() < deadline:
         start = time.perf_counter()
-        _fused.augment(pixels, draws.sampler.draw(1, len(pixels), pixels.device))
+        draws.augment(pixels, len(calls))
         middle = time.perf_counter()
         copy.copy_(pixels)
         calls.append(middle - start)

@@ -11,8 +11,7 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-from physaug_cuda import __version__, _fused
-from physaug_cuda._inputs.containers import unwrap
+from physaug_cuda import __version__
 from physaug_cuda.cli import resuming
 from physaug_cuda.cli.draws import Draws
 from physaug_cuda.cli.masks import Masks
@@ -87,13 +86,10 @@ class Work:
                 "Pillow would cut its 16-bit colour or alpha to 8 bits. Convert it to 8 bits, "
                 "or give PhysAug a uint16 array in Python."
             )
-        opened = [unwrap(frame) for frame in picture.frames]
 
         def augmented(copy: int) -> Picture:
-            frames = [
-                rewrap(_fused.augment(pixels, self.draws.draw(job.name, copy, len(pixels))))
-                for pixels, rewrap in opened
-            ]
+            seed = self.draws.seed_of(job.name, copy)
+            frames = [self.draws.augment(frame, seed) for frame in picture.frames]
             return replace(picture, frames=frames, format=converted or picture.format)
 
         return lambda copy: partial(encode, augmented(copy), quality=self.quality)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import random
 from collections.abc import Mapping
+from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 import albumentations
 import numpy as np
-from torch import Tensor
+import torch
 
-from physaug_cuda import _fused
-from physaug_cuda._inputs.containers import unwrap
-from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
+from physaug_cuda import Airlight, Exponential, Grid, LogUniform, Probability, Uniform
 from physaug_cuda.integrations._guest import GuestSampler
-from physaug_cuda.probability import Probability
 
 _DISTRIBUTIONS = {
     kind.__name__: kind for kind in (Airlight, Exponential, Grid, LogUniform, Uniform)
@@ -34,7 +33,7 @@ class _DrawsSeed:
         return albumentations.SampledParams(params=self._draw(sampling.py_random))
 
     def _draw(self, source: random.Random) -> dict[str, int]:
-        return {"physaug_seed": self._sampler.seed_from(source.getrandbits(60))}
+        return {"physaug_seed": self._sampler.salted(source.getrandbits(60))}
 
 
 class PhysAug(_DrawsSeed, albumentations.ImageOnlyTransform):
@@ -73,14 +72,14 @@ class PhysAug(_DrawsSeed, albumentations.ImageOnlyTransform):
 
     # Only AlbumentationsX has these two methods of its own.
     def __getstate__(self) -> dict[str, Any]:
+        """A copy, even a shallow one, gets a `p` of its own. A spawned worker follows this one."""
         inherited: Any = getattr(super(), "__getstate__", self.__dict__.copy)
-        return {**inherited(), "p": self.p, "_p": self._p.for_spawned()}
+        return {**inherited(), "p": self.p, "_p": self._p if get_spawning_popen() else None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        p = Probability(state.pop("p"))
-        p.follow(state.get("_p"))
+        p = state.pop("p")
         inherited: Any = getattr(super(), "__setstate__", self.__dict__.update)
-        inherited({**state, "_p": p})
+        inherited({**state, "_p": state.get("_p") or Probability(p)})
 
     def should_apply(self, force_apply: bool = False) -> bool:
         """Albumentations tosses alike in every worker. AlbumentationsX does not, and skips this."""
@@ -92,33 +91,34 @@ class PhysAug(_DrawsSeed, albumentations.ImageOnlyTransform):
     # Albumentations saves the attributes that are named like the arguments.
     @property
     def preset(self) -> str:
-        return self._sampler.preset
+        return self._sampler.given["preset"]
 
     @property
     def settings(self) -> dict[str, Any]:
-        stored = {name: _stored(value) for name, value in self._sampler.overrides.items()}
-        return stored if self._sampler.alpha else {**stored, "alpha": False}
+        stored = _stored(self._sampler.given["settings"])
+        return stored if self._sampler.given["alpha"] else {**stored, "alpha": False}
 
     def apply(self, img: np.ndarray, physaug_seed: int, **params: Any) -> np.ndarray:
-        image, rewrap = unwrap(img)
-        return rewrap(self._augment(image, physaug_seed))
+        return self._sampler(img, physaug_seed)
 
     def apply_to_images(self, images: np.ndarray, physaug_seed: int, **params: Any) -> np.ndarray:
         if len(images) == 0:
             return images
         frames = np.asarray(images)
-        rows, rewrap = unwrap(frames.reshape(-1, *frames.shape[2:]))  # one above the other
-        clip = self._augment(rows.unflatten(1, frames.shape[:2]).transpose(0, 1), physaug_seed)
-        return rewrap(clip.transpose(0, 1).flatten(1, 2)).reshape(frames.shape)
-
-    def _augment(self, images: Tensor, seed: int) -> Tensor:
-        return _fused.augment(images, self._sampler.expand_one(seed, images.shape[-3]))
+        usable = np.require(frames, frames.dtype.newbyteorder("="), ["A", "C", "W"])
+        clip = torch.from_numpy(usable if usable.ndim > 3 else usable[..., None]).movedim(-1, 1)
+        result = self._sampler(clip, physaug_seed, clips=True).movedim(1, -1).numpy()
+        return result.reshape(frames.shape).astype(frames.dtype, copy=False)
 
 
 def _stored(value: Any) -> Any:
     """A setting in the types of JSON and YAML: `Grid(0, 1, 5)` becomes `{"Grid": [0, 1, 5]}`."""
     if type(value) in _DISTRIBUTIONS.values():
         return {type(value).__name__: _stored(list(vars(value).values()))}
+    if dataclasses.is_dataclass(value):  # an effect's settings, for which a dict does as well
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {name: _stored(item) for name, item in value.items()}
     if isinstance(value, tuple | list):
         return [_stored(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
@@ -129,4 +129,6 @@ def _restored(value: Any) -> Any:
         [(kind, arguments)] = value.items()
         if kind in _DISTRIBUTIONS:
             return _DISTRIBUTIONS[kind](*_restored(arguments))
+    if isinstance(value, Mapping):
+        return {name: _restored(item) for name, item in value.items()}
     return tuple(map(_restored, value)) if isinstance(value, list) else value

@@ -14,17 +14,16 @@ from mmcv.transforms import BaseTransform
 from mmcv.transforms.utils import cache_randomness
 from mmengine.registry import TRANSFORMS
 
-from physaug_cuda import _fused
-from physaug_cuda._inputs.containers import channels_first, unwrap
-from physaug_cuda.distributions import DistributionLike, Grid
+from physaug_cuda import BatchPhysAug, Grid
 from physaug_cuda.integrations._guest import GuestSampler
-from physaug_cuda.params import Params
 
 _CANVAS = 1024  # the units across an image, by which the library counts frequencies
 
 # mmdet does not clip its float images: PhotoMetricDistortion reaches 430. So they are shrunk far
 # into the range that the operator accepts, and the filter, their only reader, grows to match.
 _SHRINK = 2**16
+
+_TO_FLOAT_LEVELS = BatchPhysAug(mean=0, std=1 / 255, channels_last=True)  # applies given draws
 
 
 class PhysAug_L(BaseTransform):
@@ -75,25 +74,24 @@ class PhysAug_L(BaseTransform):
 
     @cache_randomness  # lets TransformBroadcaster give the frames of a clip one draw
     def _seed(self) -> int:
-        return self._sampler.seed_from(int(torch.randint(1 << 62, (), device="cpu")))
+        return self._sampler.salted(int(torch.randint(1 << 62, (), device="cpu")))
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         image = results["img"]
         if not isinstance(image, np.ndarray):
             raise TypeError(f"PhysAug_L needs a NumPy image, got {type(image).__name__}")
         shrunk = image.dtype != np.uint8
-        source, _ = unwrap(np.multiply(image, 1 / _SHRINK, dtype=np.float32) if shrunk else image)
+        source = np.multiply(image, 1 / _SHRINK, dtype=np.float32) if shrunk else image
 
-        packed = self._sampler.expand_one(self._seed(), len(source))
-        views = Params.unpack(packed)
-        frequency, kernel = views.frequency, views.kernel
-        frequency.numpy()[:] = self._frequencies[frequency.numpy().astype(np.intp)]
+        channels = image.shape[2] if image.ndim == 3 else 1
+        params = self._sampler.sample(self._seed(), channels)
+        places = params.frequency.numpy()
+        places[:] = self._frequencies[places.astype(np.intp)]
         if shrunk:
-            kernel *= _SHRINK / 255
+            params.kernel *= _SHRINK / 255
 
-        out = np.empty(image.shape, np.float32)
         try:
-            _fused.run(channels_first(out)[None], [source[None]], packed, [0.0], [1 / 255])
+            out = _TO_FLOAT_LEVELS([source], params).numpy().transpose(0, 2, 3, 1)
         except ValueError:
             if not (np.abs(image) < _SHRINK / 4).all():  # the operator would ask for 0..1
                 raise ValueError(
@@ -101,17 +99,18 @@ class PhysAug_L(BaseTransform):
                     f"{image.min()} to {image.max()}"
                 ) from None
             raise
-        if shrunk and packed.layout.channels < len(source):
+        out = out.reshape(image.shape)
+        if shrunk and params.channels < channels:
             out[..., -1] = image[..., -1]
         results["img"] = out
         return results
 
     def __repr__(self) -> str:
-        arguments = self._arguments if self._sampler.alpha else (*self._arguments, False)
+        arguments = self._arguments if self._sampler.given["alpha"] else (*self._arguments, False)
         return f"{__name__}.{type(self).__name__}{arguments}"
 
 
-def _grid(first: float, last: float, count: int) -> DistributionLike:
+def _grid(first: float, last: float, count: int) -> Grid | float:
     return Grid(first, last, count) if count > 1 else first
 
 

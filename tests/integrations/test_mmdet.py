@@ -22,7 +22,6 @@ from mmengine import DefaultScope
 from mmengine.registry import TRANSFORMS
 from mmengine.runner import Runner, set_random_seed
 
-from physaug_cuda import _fused
 from physaug_cuda.integrations import mmdet as integration
 from physaug_cuda.integrations.mmdet import PhysAug_L
 
@@ -43,19 +42,16 @@ def apply(transform, image):
 @pytest.fixture
 def drawn(monkeypatch):
     """The parameters of each call, as the operator got them."""
-    found, run = [], _fused.run
+    found, apply = [], integration._TO_FLOAT_LEVELS
 
-    def recording(out, images, packed, *rest):
-        if packed is not None:
-            found.append(packed)
-        return run(out, images, packed, *rest)
+    def recording(images, params):
+        found.append(params.as_dict())
+        return apply(images, params)
 
-    monkeypatch.setattr(_fused, "run", recording)
+    monkeypatch.setattr(integration, "_TO_FLOAT_LEVELS", recording)
 
     def as_params():
-        records = torch.cat([packed.records for packed in found])
-        seeds = torch.cat([packed.seeds for packed in found])
-        return Params.unpack(found[0]._replace(records=records, seeds=seeds))
+        return Params(**{name: torch.cat([x[name] for x in found]) for name in found[0]})
 
     return as_params
 
