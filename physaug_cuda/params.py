@@ -77,6 +77,7 @@ class Params:
     if TYPE_CHECKING:
 
         def __getattr__(self, effect: str) -> Any: ...
+        def __setattr__(self, effect: str, values: Any) -> None: ...
 
     @property
     def channels(self) -> int:

@@ -153,6 +153,8 @@ inline bool general_plane(const PhysAugJob& job, int64_t index, int first_channe
     const BlockBuffer<float> source(plane.tiling);
     plane.tiling.for_each_block(band, [&](const Block& block) {
       source.read(plane.source, block);
+      const Prefetcher<> prefetch(plane.source, block.y + kBlockRows, block.x);
+      for (int i = 0; i < block.elements; i += kLanes) prefetch(i);
       if (!is_integer(dtype) && !clip_block(block, source.lines())) {
         __atomic_store_n(&in_range, false, __ATOMIC_RELAXED);
       }

@@ -20,11 +20,18 @@ def as_tensor(value: Any, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.from_numpy(np.array(value, value.dtype.newbyteorder("="), order="C")).to(dtype)
     if dlpack.is_foreign(value):
         return dlpack.copy_of(value, dtype)
-    if isinstance(value, list | tuple) and not all(isinstance(x, int | float) for x in value):
+    if isinstance(value, list | tuple) and not _is_numbers(value):
         parts = [as_tensor(item, dtype) for item in value]
         devices = [part.device for part in parts if not part.is_cpu] or [parts[0].device]
         return torch.stack([send(part, devices[0]) for part in parts])
     return torch.tensor(value, dtype=dtype, device="cpu")
+
+
+def _is_numbers(value: Any) -> bool:
+    """Whether nested lists hold nothing but Python's numbers."""
+    if isinstance(value, list | tuple):
+        return all(isinstance(x, float | int) or _is_numbers(x) for x in value)
+    return False
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:

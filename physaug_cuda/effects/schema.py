@@ -37,7 +37,7 @@ class Schema(NamedTuple):
     fields: tuple[Field, ...]  # in the order of the effect's C++ header
     formula: Formula
     runs: tuple[Run, ...]  # the same fields, as they are packed
-    sizes: dict[str, tuple[str, int]]  # for each letter of the shapes, a field and its axis
+    sizes: dict[str, tuple[str, int]]  # for each letter of the shapes, its first field and axis
 
     @staticmethod
     def of(name: str, fields: Iterable[Field], formula: Formula) -> Schema:
@@ -48,7 +48,7 @@ class Schema(NamedTuple):
         runs = tuple(Run(tuple(x.name for x in run), run[0].shape, run[0].dtype) for run in alike)
         sizes = {
             letter: (field.name, axis)
-            for field in fields
+            for field in reversed(fields)
             for axis, letter in enumerate(field.shape, start=1)
             if isinstance(letter, str)
         }
