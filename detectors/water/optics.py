@@ -1,21 +1,20 @@
 """Water from its optics: light is absorbed on its way to the camera, and a veil is scattered in."""
 
+import copy
 import math
 import random
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from physaug_cuda import atmospheric_blend
+from physaug_cuda import Params, atmospheric_blend, physaug
 
-_SLOPE = (1.4, 1.2, 1.0, 0.8, 0.6)  # the top rows are farther, as over a sea floor
-_KNOTS = len(_SLOPE)  # of the depth field, along each axis
+_SLOPE = (1.4, 1.2, 1.0, 0.8, 0.6)  # the medium's top knots are farther, as over a sea floor
 _RELIEF = 0.5  # each knot is nearer or farther by up to this share of the water's distance
 _LEAST_SHARE = (0.5, 0.7, 0.5)  # of the strongest channel's mean, for each channel's own
-_LEAST_STRIPS = 120  # the step between two is then under two 8-bit levels
 
 
 class Water(NamedTuple):
@@ -45,11 +44,19 @@ class Optics:
     recipe = ""
 
     def __call__(self, image: Tensor, water_type: int, seed: int) -> Tensor:
-        water, count = WATERS[water_type], _strip_count(image.shape[1])
-        # The field is too smooth to need a value for each row: the blend spreads one over a strip.
-        strips = _without_cast(image).unflatten(1, (count, -1)).transpose(0, 1)
-        transmission = _transmission(_knots(water, seed).to(image.device), strips)
-        return atmospheric_blend(strips, transmission, water.veil).transpose(0, 1).flatten(1, 2)
+        draw = random.Random(seed).uniform
+        knots = [[slope + draw(-_RELIEF, _RELIEF) for _ in _SLOPE] for slope in _SLOPE]
+        shares = np.array([knots], np.float32)
+        params = copy.copy(_evenly_far(WATERS[water_type]))
+        params.medium = {**params.medium, "distance": torch.from_numpy(shares)}
+        return physaug(_without_cast(image), params)
+
+
+@cache  # right after a decode, building them takes a fifth of a small image's time
+def _evenly_far(water: Water) -> Params:
+    """With the water's own distance as the unit."""
+    attenuation = [beta * water.distance for beta in water.attenuation]
+    return Params(medium={"attenuation": [attenuation], "airlight": [water.veil]})
 
 
 def _without_cast(image: Tensor) -> Tensor:
@@ -71,34 +78,3 @@ def _without_cast(image: Tensor) -> Tensor:
     return atmospheric_blend(
         image, kept, light if light.is_floating_point() else light.float().mul_(1 / 255)
     )
-
-
-def _strip_count(height: int) -> int:
-    return next(n for n in range(min(_LEAST_STRIPS, height), height + 1) if height % n == 0)
-
-
-def _knots(water: Water, seed: int) -> Tensor:
-    """[3, knots, knots]: exp(−βd) on a coarse grid of distances."""
-    # Plain Python: right after a decode, each NumPy or torch call on so few numbers costs more.
-    draw = random.Random(seed).uniform
-    shares = [slope + draw(-_RELIEF, _RELIEF) for slope in _SLOPE for _ in range(_KNOTS)]
-    values = [math.exp(-beta * water.distance * x) for beta in water.attenuation for x in shares]
-    return torch.tensor(values, dtype=torch.float32).view(3, _KNOTS, _KNOTS)
-
-
-def _transmission(knots: Tensor, strips: Tensor) -> Tensor:
-    """[strips, 3, 1, W]: a Bézier surface over the knots, which takes no exp for each pixel."""
-    count, _, _, width = strips.shape
-    rows, lines = _basis(count, knots.device), knots @ _basis(width, knots.device).T
-    if strips.stride(1) == 1:  # interleaved as the image is, so that the blend reads in order
-        return (rows @ lines.permute(1, 2, 0).flatten(1)).view(count, 1, width, 3).movedim(3, 1)
-    return (rows @ lines.transpose(0, 1).flatten(1)).view(count, 3, 1, width)
-
-
-@lru_cache(maxsize=64)
-def _basis(length: int, device: torch.device) -> Tensor:
-    """[length, knots]: Bernstein's weights at the pixels' centres. Each row is a mean."""
-    # Only the middle of the curve: at its ends it turns steeply towards the last knots.
-    at, degree = 0.2 + 0.6 * (np.arange(length) + 0.5) / length, _KNOTS - 1
-    weights = [math.comb(degree, k) * at**k * (1 - at) ** (degree - k) for k in range(_KNOTS)]
-    return torch.from_numpy(np.stack(weights, axis=1)).to(device, torch.float32)

@@ -53,13 +53,13 @@ def test_optics_follows_beer_and_lambert(water_type):
     water = WATERS[water_type]
     t, black = transmission(water_type, seed=1)
     torch.testing.assert_close(black, torch.tensor(water.veil)[:, None, None] * (1 - t))
-    depth = -t.log() / torch.tensor(water.attenuation)[:, None, None] / water.distance
-    assert 0.2 < depth.min() < depth.max() < 1.8
-    assert (depth - depth.mean(0)).abs().max() < 0.12  # the channels see one scene
-    assert max(depth.diff(dim=axis).abs().max() for axis in (1, 2)) < 0.1
+    distance = -t.log() / torch.tensor(water.attenuation)[:, None, None] / water.distance
+    assert 0.2 < distance.min() < distance.max() < 1.8
+    assert (distance - distance.mean(0)).abs().max() < 0.12  # the channels see one scene
+    assert max(distance.diff(dim=axis).abs().max() for axis in (1, 2)) < 0.1
 
 
-def test_the_depth_field_depends_on_the_seed_and_not_on_the_size():
+def test_the_distance_field_depends_on_the_seed_and_not_on_the_size():
     field = transmission(4, seed=1)[0]
     assert torch.equal(field, transmission(4, seed=1)[0])
     assert (field - transmission(4, seed=2)[0]).abs().max() > 0.05
@@ -67,9 +67,9 @@ def test_the_depth_field_depends_on_the_seed_and_not_on_the_size():
 
 
 @pytest.mark.parametrize("water_type", TYPES)
-def test_strips_leave_no_visible_step(water_type):
+def test_the_field_has_no_steps(water_type):
     fields = torch.stack([transmission(water_type, seed, (720, 8))[0] for seed in range(20)])
-    assert fields.diff(dim=-2).abs().max() < 2 / 255
+    assert fields.diff(dim=-2).abs().max() < 0.3 / 255
 
 
 @pytest.mark.parametrize("name", ["optics", "colour"])
