@@ -15,7 +15,7 @@ from physaug_cuda import _fused
 from physaug_cuda._backend import operators
 from physaug_cuda._backend.dtypes import FLOATS, full_scale
 from physaug_cuda._backend.limits import check_image_size
-from physaug_cuda._backend.threads import cast, on_passing_thread
+from physaug_cuda._backend.threads import cast, on_helper_thread
 from physaug_cuda._backend.tracing import needs_grad
 from physaug_cuda._inputs.containers import frames_per_draw, unwrap
 from physaug_cuda._inputs.rule import refuse_labels, require_alike
@@ -123,7 +123,7 @@ def _normalisation(mean: Any, std: Any) -> tuple[list[float], list[float]]:
 
 def _as_floats(images: list[Tensor]) -> list[Tensor]:
     scale = full_scale(images[0].dtype)
-    return on_passing_thread(lambda: [image.float() / scale for image in images], images[0])
+    return on_helper_thread(lambda: [image.float() / scale for image in images], images[0])
 
 
 def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from physaug_cuda._backend import operators
 from physaug_cuda._backend.dtypes import filtered_dtype, full_scale
-from physaug_cuda._backend.threads import on_passing_thread
+from physaug_cuda._backend.threads import on_helper_thread
 from physaug_cuda._backend.tracing import is_compiling
 
 
@@ -20,7 +20,7 @@ def filter_batch(images: Tensor, kernels: Tensor, method: str = "auto") -> Tenso
     tiled = size <= sizes.tiled_fft_up_to and images.dtype != torch.float64
     out = torch.empty_like(images, dtype=filtered_dtype(images.dtype))
     if fft and not tiled and images.shape[0] > 0:
-        return on_passing_thread(lambda: _filter_with_torch_fft(out, images, kernels), images)
+        return on_helper_thread(lambda: _filter_with_torch_fft(out, images, kernels), images)
     return operators.call("random_filter", out, images, kernels, fft and tiled)
 
 

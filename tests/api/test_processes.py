@@ -64,6 +64,18 @@ print("done")
     assert printed_by(FORKING + steps) == "done"
 
 
+def test_forks_straight_after_an_fft():
+    steps = """
+from physaug_cuda import random_filter
+blur = lambda: random_filter(images[:1, :1], torch.ones(45, 45), "fft")
+for _ in range(60):
+    blur()
+    in_child(lambda: torch.set_num_threads(1), blur)
+print("done")
+"""
+    assert printed_by(FORKING + steps) == "done"
+
+
 @pytest.mark.skipif(not build_info()["operators"], reason="needs torch 2.10 or later")
 def test_the_kernels_take_as_many_threads_as_torch_may_and_leave_torchs_alone():
     steps = """
