@@ -26,7 +26,7 @@ def complete(given: Mapping[str, Mapping[str, Any]], seed: Any) -> tuple[Section
     side = sizes.get("n", 1)
     if side % 2 == 0:
         raise ValueError(f"kernel must have shape [N, n, n] with n odd, got n = {side}")
-    check_draw_size(channels=sizes.get("C", 1), particles=sizes.get("P", 0), kernel_size=side)
+    check_draw_size(channels=sizes["C"], particles=sizes.get("P", 0), kernel_size=side)
 
     count = sizes["N"]
     for effect, values in sections.items():
@@ -64,7 +64,7 @@ def _sizes_of(sections: Sections) -> tuple[dict[Any, int], torch.device]:
                 for letter, size in zip(("N", *letters), value.shape, strict=True):
                     sizes.setdefault(letter, size)
     for effect in sections:
-        for letter, (name, _) in [*_SIZES[effect].items(), ("N", ("applied", 0))]:
+        for letter, (name, _) in _SIZES[effect].items():
             if letter not in sizes:
                 wanted = ", ".join(map(str, ("N", *_FIELDS[effect][name].shape)))
                 raise ValueError(f"{_label(effect, name)} must have shape [{wanted}]")

@@ -24,7 +24,7 @@ class Layout(NamedTuple):
 
     @staticmethod
     def of(sections: Sections) -> Layout:
-        sizes, effects = {"C": 1, "P": 0, "n": 1}, 0
+        sizes, effects = {"P": 0, "n": 1}, 0
         for rank, schema in enumerate(SCHEMAS):
             if schema.name in sections:
                 effects |= 1 << rank

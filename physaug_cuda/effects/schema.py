@@ -52,6 +52,8 @@ class Schema(NamedTuple):
             for axis, letter in enumerate(field.shape, start=1)
             if isinstance(letter, str)
         }
+        if "C" not in sizes:  # `Params` that hold only this effect could not tell alpha from a band
+            raise TypeError(f"{name} needs a field with a value for each channel")
         return Schema(name, fields, formula, runs, sizes)
 
 
