@@ -11,9 +11,7 @@ from typing import Annotated, Any, Literal, NoReturn, Union, get_args, get_origi
 
 from docstring_parser import parse_from_object
 
-from detectors.cli import PROGRAM, copies, runs, studies
-from detectors.cli.inspect import inspect as inspect_data
-from detectors.cli.score import score
+from detectors.cli import PROGRAM, datasets, runs, studies
 from detectors.config import Config
 from detectors.evaluation.scope import Scope
 from detectors.files.yaml_tree import read_value
@@ -22,12 +20,24 @@ from physaug_cuda.io import InputError
 Command = Callable[..., Any]
 
 COMMANDS: tuple[Command, ...] = (
-    *(inspect_data, runs.train, runs.evaluate, runs.predict, runs.explain, runs.export),
-    *(score, copies.corrupt, copies.water, studies.styles, studies.study),
+    *(datasets.inspect, runs.train, runs.evaluate, runs.predict, runs.explain, runs.export),
+    *(datasets.score, datasets.corrupt, datasets.water, studies.styles, studies.study),
 )
 _SETTINGS: dict[Command, Any] = {
     runs.train: {"": Config},
     studies.study: {"": Config, "test.": Scope},
+}
+# For the options that a docstring leaves out.
+_SHARED_HELP = {
+    "data": "The data set's folder or index file, or `toy` for a generated one.",
+    "run": "The run's folder, or a checkpoint.",
+    "checkpoint": "`last` or `best`.",
+    "device": "`cpu` or `cuda`. `auto` takes a GPU if there is one.",
+    "split": "By default `val`, or `test` if there is none.",
+    "workers": "Processes, by default one for each core.",
+    "styles": "Eight photos in the order of their types, or one folder that holds them.",
+    "weights": "The folder with WCT2's checkpoints.",
+    "stored": "Reads the corruptions from `<corruption>/<severity>/` in this folder.",
 }
 
 
@@ -59,7 +69,7 @@ class _Parser(argparse.ArgumentParser):
 def _described(source: Any) -> list[tuple[str, Any, Any, str]]:
     """Each argument's name, type, default and help."""
     hints, found = get_type_hints(source), []
-    helps = {x.arg_name: x.description for x in parse_from_object(source).params}
+    helps = _SHARED_HELP | {x.arg_name: x.description for x in parse_from_object(source).params}
     for name, parameter in inspect.signature(source).parameters.items():
         default, text = parameter.default, helps.get(name) or ""
         if default and isinstance(default, str | int | float | tuple):

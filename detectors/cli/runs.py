@@ -54,15 +54,11 @@ def evaluate(
     """Scores a run: clean, and by domain, water type or corruption. Run again, it resumes.
 
     Args:
-        run: The run's folder, or a checkpoint.
-        checkpoint: `last` or `best`.
         data: Another data set than the run's own. Classes are matched by name.
         split: By default the one that the run was validated on.
-        stored: Reads the corruptions from `<corruption>/<severity>/` in this folder.
         cache: Where the slow corruptions are kept, or `none`. `auto` is `~/.cache/physaug`.
         out: The folder for the results. By default `evaluation` in the run's.
         json: Prints the report as JSON in place of the tables.
-        device: `auto` takes a GPU if there is one.
         workers: Processes that read and corrupt images.
     """
     from detectors.evaluation.tables import format_report
@@ -84,14 +80,11 @@ def predict(
     """Draws a run's detections on images, and writes them as COCO JSON.
 
     Args:
-        run: The run's folder, or a checkpoint.
         images: Files or folders, or one COCO annotation file, whose ids the results then take.
             More runs may come before them, and are drawn side by side.
         out: The folder for the results. By default `predictions` in the first run's.
         min_score: Weaker detections are not drawn. The JSON has them all.
         no_pictures: Writes only the JSON.
-        checkpoint: `last` or `best`.
-        device: `auto`, `cpu` or `cuda`.
     """
     from detectors.inference.predictions import Predictions
 
@@ -119,14 +112,11 @@ def explain(
     """Draws the backbone's heatmaps, and SmoothGrad for a detection.
 
     Args:
-        run: The run's folder, or a checkpoint.
         image: A file, or a few. More runs may come before it, and get a row each.
         out: The picture. By default `explain/` in the first run's folder, and the image's name.
         detection: Which one SmoothGrad explains. 1 is the surest.
         samples: The noisy copies that SmoothGrad averages.
         noise: Their standard deviation, where white is 1.
-        checkpoint: `last` or `best`.
-        device: `auto`, `cpu` or `cuda`.
     """
     from detectors.inference import saliency
     from detectors.report import pictures
@@ -149,9 +139,7 @@ def export(run: str, out: str | None = None, checkpoint: str = "last") -> None:
     """Exports a YOLO run through torch.export, without its training-only parts.
 
     Args:
-        run: The run's folder, or a checkpoint.
         out: The `.pt2` file. By default it lies beside the checkpoint, under the same name.
-        checkpoint: `last` or `best`.
     """
     print(printable(f"Wrote {detectors.export(run, out, checkpoint)}"))
 

@@ -32,7 +32,6 @@ def study(
         arms: Runs only these. The report covers every finished cell.
         seeds: Runs only these.
         jobs: Cells that run at once, sharing the cores and taking the GPUs in turn.
-        stored: Reads the corruptions from `<corruption>/<severity>/` in this folder.
         cache: Where they are written otherwise. Studies can share it. By default in --out.
         baseline: The arm that the others are compared with, in place of the file's.
         report_only: Runs nothing, and needs only `results` in --out.
@@ -73,20 +72,15 @@ def styles(
     """Measures the style distance between water types, and correlates it with training's gains.
 
     Args:
-        data: The data set's folder or index file, or `toy` for a generated one.
         out: The folder for `styles.json` and `styles.png`.
         baseline: A run that was trained on the originals alone.
         runs: Each trained on the originals and one type. The water is then the one they had.
         engine: `auto` reads the data set's own type folders if it has any, and else is `optics`.
-        styles: Eight photos in the order of their types, or one folder that holds them.
-        weights: The folder with WCT2's checkpoints.
-        split: By default `val`, or `test` if there is none.
         images: How many of the split's images a type's style is averaged over.
         backbone: The timm model whose features are compared.
         backbone_weights: `pretrained` downloads timm's, `random` takes none, or a file.
-        device: `auto` takes a GPU if there is one.
     """
-    from detectors.study import gains, style, style_report
+    from detectors.study import style, style_report
 
     water = WaterConfig(engine=engine, styles=styles or [], weights=weights)
     if bool(baseline) != bool(runs):
@@ -94,7 +88,7 @@ def styles(
     if baseline and runs:
         if water != WaterConfig():
             raise InputError("the runs decide the water: leave out --engine, --styles, --weights")
-        by_type, water = gains.sort_runs(baseline, runs)
+        by_type, water = style.sort_runs(baseline, runs)
     dataset, network = open_dataset(data), BackboneConfig(backbone, backbone_weights)
     dataset.tell_problems()
     split = test_split(dataset, split)
@@ -102,6 +96,6 @@ def styles(
     report["problems"] = dataset.problem_summary()
     report["distances"] = style.measure_distances(dataset, split, water, network, images, device)
     if baseline:
-        report |= gains.measure_gains(dataset, split, water, baseline, by_type, device)
-        report |= gains.correlate(report)
+        report |= style.measure_gains(dataset, split, water, baseline, by_type, device)
+        report |= style.correlate(report)
     print(style_report.write_styles(report, out))

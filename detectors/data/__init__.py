@@ -1,5 +1,78 @@
-"""Data sets, read where they lie. Nothing here imports torch."""
+"""Data sets, read where they lie by the reader that they need. Nothing here imports torch."""
 
-from detectors.data.formats import open_dataset
+import os
+from collections.abc import Sequence
+from pathlib import Path
 
-__all__ = ["open_dataset"]
+from detectors.data import cityscapes, coco, dwd, toy, urpc, voc, yolo
+from detectors.data.index import Index
+from detectors.data.inventory import Inventory
+from detectors.data.layout import USUAL
+from detectors.data.records import Dataset
+from detectors.data.yolo_names import INDEX_SUFFIXES, find_indexes
+from physaug_cuda.io import InputError
+
+
+def open_dataset(source: str | Path) -> Dataset:
+    """Indexes a data set's folder or index file. The string `toy` gives a generated set."""
+    path = Path(os.path.abspath(os.path.expanduser(toy.cached() if source == "toy" else source)))
+    try:
+        dataset = _read_folder(path) if path.is_dir() else _read_file(path)
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or source}: {error.strerror}") from None
+    if not dataset.splits:
+        advice = "It needs images with labels in the format of VOC, YOLO, COCO or Cityscapes"
+        found = "".join(f". {line}" for line in dataset.problem_summary())
+        raise InputError(f"found no data set in {path}. {advice}{found}")
+    return dataset
+
+
+def _read_folder(root: Path) -> Dataset:
+    """The more particular layout comes first: DWD is also VOC, and URPC is also YOLO."""
+    index = Index(root)
+    files = index.files
+    files.add(root)
+    if dwd.find_lists(index):
+        return dwd.read(index)
+    if paths := cityscapes.find_files(index):
+        return cityscapes.read(index, paths)
+    if top := urpc.find_root(index):
+        return urpc.read(index, top)
+    indexes = find_indexes(index)
+    suffix, is_sure = _label_suffix(files, (".txt", ".xml") if indexes else (".xml", ".txt"))
+    if not is_sure and (paths := coco.find_files(index)):
+        return index.dataset("coco", coco.read(index, paths))
+    if suffix == ".xml" or (not suffix and any(map(voc.is_annotation, files.of(".xml")))):
+        return urpc.voc_dataset(index, voc.read(index, files.images))
+    is_yolo = suffix or indexes or yolo.label_folders(root)
+    return index.dataset("yolo", yolo.read(index, indexes) if is_yolo else {})
+
+
+def _label_suffix(files: Inventory, suffixes: Sequence[str]) -> tuple[str | None, bool]:
+    """The first that labels most images, and whether it does so from a usual place."""
+    stems, folders = {x.stem for x in files.images}, {x.parent for x in files.images}
+    found = {x: [y for y in files.of(x) if y.stem in stems] for x in suffixes}
+    most = max(map(len, found.values()))
+    many = [x for x in suffixes if 2 * len(found[x]) >= most > 0]
+    for suffix in many:
+        for folder in {x.parent for x in found[suffix]}:
+            if folder in folders or any(x.lower() in USUAL for x in folder.parts[-3:]):
+                return suffix, 2 * len(found[suffix]) >= len(stems)
+    return next(iter(many), None), False
+
+
+def _read_file(path: Path) -> Dataset:
+    path.stat()  # a misspelt folder is reported as missing, and not as a file of the wrong kind
+    suffix, index = path.suffix.lower(), Index(path.parent)
+    if suffix == ".json" and path.name.startswith(cityscapes.JSON):
+        return cityscapes.read(coco.index_around(path), [path])
+    if suffix == ".json":
+        return coco.read_json(path)
+    if suffix in INDEX_SUFFIXES:
+        return index.dataset("yolo", yolo.read(index, [path]))
+    if suffix in (".txt", ".list"):
+        return index.dataset("yolo", yolo.read(index, [], [path]))
+    raise InputError(
+        f"{path} is no index file. Give the data set's folder, a COCO .json, a YOLO .yaml, "
+        "or Darknet's .data or .txt."
+    )

@@ -21,9 +21,9 @@ from detectors.data.layout import (
     split_names,
 )
 from detectors.data.pairing import distance, locate
-from detectors.data.parsing import MAX_INDEX_BYTES, peek
 from detectors.data.records import Dataset, Sample
-from detectors.files import text
+from detectors.files import writing
+from detectors.files.reading import MAX_INDEX_BYTES, peek
 from physaug_cuda.io import progress
 
 _OTHER_TASK = re.compile(r"(captions|person_keypoints|panoptic|stuff|image_info|labels)_")
@@ -133,7 +133,7 @@ def write_json(path: Path, dataset: Dataset, samples: Sequence[Sample], suffix: 
             annotations.append(ids | box | flags)
     names = [{"id": x, "name": y} for x, y in zip(categories, dataset.classes, strict=True)]
     content = {"info": {}, "images": images, "categories": names, "annotations": annotations}
-    text.write_json(path, content, indent=None)
+    writing.write_json(path, content, indent=None)
 
 
 def image_ids(samples: Sequence[Sample]) -> list[int | str]:

@@ -12,8 +12,8 @@ from pydantic.dataclasses import dataclass
 
 from detectors.data.index import Index, declared_size
 from detectors.data.layout import parts_of
-from detectors.data.parsing import LARGEST_NUMBER, read_json
 from detectors.data.records import Box, Size
+from detectors.files.reading import LARGEST_NUMBER, read_json
 from physaug_cuda.io import InputError
 
 Record = TypeVar("Record")

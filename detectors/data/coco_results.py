@@ -12,8 +12,8 @@ from pydantic.dataclasses import dataclass
 from detectors.data.coco_json import Number, corners, read_file, records
 from detectors.data.index import Index
 from detectors.data.layout import parts_of
-from detectors.data.parsing import read_json
 from detectors.data.records import Dataset, Detections, Frame, Problem, Sample, make_sample
+from detectors.files.reading import read_json
 from physaug_cuda.io import InputError
 
 

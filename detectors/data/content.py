@@ -9,7 +9,7 @@ from pathlib import Path
 
 from detectors.data.records import Sample
 from detectors.files.cache import Cache, user_cache
-from detectors.files.text import MIB
+from detectors.files.reading import MIB
 from physaug_cuda.io import InputError, format_named_by, in_threads, progress, tell
 
 _MEMORY_BYTES = 256 * MIB  # about a million files
@@ -107,3 +107,9 @@ def _labels_digest(x: Sample) -> str:
     # Rounded, so that another machine's last bits do not make other labels.
     columns = (x.boxes.round(6), x.labels, x.difficult, x.crowd, x.areas.round(4))
     return digest(x.name, x.size, x.image_id, x.as_stored, *(each.tolist() for each in columns))
+
+
+def seed_for(*keys: int | str) -> int:
+    """63 bits, the same in every process and release."""
+    text = "\0".join(map(str, keys)).encode(errors="surrogateescape")
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little") >> 1

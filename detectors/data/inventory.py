@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from detectors.data.parsing import peek
-from detectors.files.folders import CLAIM
+from detectors.files.reading import peek
+from detectors.files.writing import CLAIM
 from physaug_cuda.io import SUFFIXES, walk
 
 # Real images and annotations, which no detector needs.

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from detectors.config import TrainConfig
-from detectors.data.content import shared_files
+from detectors.data.content import seed_for, shared_files
 from detectors.data.layout import TYPES
 from detectors.data.records import Dataset, Problem, Sample
-from detectors.data.seeding import seed_for
 from physaug_cuda.io import InputError
 
 HOLDOUT = "holdout"

@@ -17,7 +17,7 @@ from detectors.data.layout import (
     words,
 )
 from detectors.data.pairing import locate
-from detectors.data.parsing import peek, read_lines
+from detectors.files.reading import peek, read_lines
 from physaug_cuda.io import SUFFIXES, InputError
 
 Named = dict[str, Path]  # a split's images, by the names of their samples

@@ -16,7 +16,7 @@ from detectors.data.records import Dataset, Frame, Sample
 from detectors.data.yolo import URPC_CLASSES
 from detectors.data.yolo_labels import label_text
 from detectors.data.yolo_names import find_indexes, names_in_settings, read_settings
-from detectors.files.text import write_text
+from detectors.files.writing import write_text
 from physaug_cuda.io import InputError, progress, walk
 
 ORIGINALS = {"train2017": "train", "val2017": "val"}

@@ -9,8 +9,8 @@ from detectors.data import subsets
 from detectors.data.index import Index, declared_size
 from detectors.data.layout import home, split_names
 from detectors.data.pairing import pair
-from detectors.data.parsing import number, peek, read_xml
 from detectors.data.records import Box, Sample
+from detectors.files.reading import number, peek, read_xml
 from physaug_cuda.io import InputError, progress
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")

@@ -10,11 +10,11 @@ from detectors.data import subsets
 from detectors.data.index import Index, in_order
 from detectors.data.layout import IMAGE_FOLDERS, home, split_named, split_names, words
 from detectors.data.pairing import locate, pair
-from detectors.data.parsing import peek
 from detectors.data.records import Sample
 from detectors.data.subsets import Named
 from detectors.data.yolo_labels import read_labelled
 from detectors.data.yolo_names import class_names, names_in_settings, read_settings
+from detectors.files.reading import peek
 from physaug_cuda.io import SUFFIXES, InputError, progress
 
 URPC_CLASSES = ["echinus", "starfish", "holothurian", "scallop", "waterweeds"]

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data.index import Index, frame_of
-from detectors.data.parsing import MAX_LABEL_BYTES, number, read_lines
 from detectors.data.records import Box, Sample, Size
+from detectors.files.reading import MAX_LABEL_BYTES, number, read_lines
 from physaug_cuda.io import InputError
 
 

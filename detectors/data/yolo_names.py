@@ -8,8 +8,7 @@ from pathlib import Path
 
 from detectors.data.index import Index
 from detectors.data.pairing import locate
-from detectors.data.parsing import number, peek, read_lines
-from detectors.files.text import Entry
+from detectors.files.reading import Entry, number, peek, read_lines
 from detectors.files.yaml_tree import MAX_YAML_BYTES, read_as_text
 from physaug_cuda.io import InputError
 

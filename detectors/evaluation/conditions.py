@@ -13,7 +13,7 @@ from detectors.evaluation.corruptions import LIBRARY, Corrupted
 from detectors.evaluation.scope import Scope
 from detectors.evaluation.stored import StoredCopies
 from detectors.files.cache import Cache
-from detectors.files.text import file_within
+from detectors.files.reading import file_within
 from detectors.water.readers import in_water, stored_types
 from detectors.water.types import TYPES
 

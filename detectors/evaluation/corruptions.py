@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from detectors.data.content import digest, image_digests
+from detectors.data.content import digest, image_digests, seed_for
 from detectors.data.images import read_sample
 from detectors.data.records import Pixels, Sample
-from detectors.data.seeding import seed_for
 from detectors.files.cache import Cache, user_cache
 from physaug_cuda.io import InputError
 

@@ -15,9 +15,9 @@ from detectors.evaluation.scope import Scope
 from detectors.evaluation.scorer import Scorer
 from detectors.evaluation.summary import Report, summarise
 from detectors.evaluation.tables import csv_rows
-from detectors.files.text import write_csv, write_json
+from detectors.files.writing import write_csv, write_json
 from detectors.inference.predictor import Predictor
-from detectors.report.pictures import save_figure
+from detectors.report.figures import save_figure
 from physaug_cuda.io import require_writable
 
 FORMAT_VERSION = 1

@@ -5,12 +5,12 @@ from functools import partial
 from textwrap import fill
 from typing import NamedTuple
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from detectors.evaluation.summary import Report, below, corruption_grid, mpc_title, water_title
 from detectors.evaluation.tables import TITLES, heading, report_notes
+from detectors.report.figures import draw_grid, new_figure
 from detectors.report.tables import percent
 from physaug_cuda.io import printable
 
@@ -28,8 +28,7 @@ class Panel(NamedTuple):
 def plot_report(report: Report) -> Figure:
     panels = _panels(report)
     heights = [0.26 * panel.rows + 0.8 for panel in panels]
-    figure = Figure(figsize=(8, sum(heights) + 0.5), layout="constrained")
-    figure.suptitle(printable(f"{TITLES[report['metric']]}, {heading(report)}"), parse_math=False)
+    figure = new_figure(8, sum(heights) + 0.5, f"{TITLES[report['metric']]}, {heading(report)}")
     spacing = {"height_ratios": [panel.rows for panel in panels], "hspace": 0.04}
     column = figure.subplots(len(panels), squeeze=False, gridspec_kw=spacing)
     if notes := " ".join(report_notes(report)):
@@ -70,9 +69,11 @@ def _panels(report: Report) -> list[Panel]:
             (water_title(report, k), v[metric], colours.get(k, ORANGE)) for k, v in water.items()
         ]
         panels.append(bars("By water type", [("originals", clean[metric], GREY), *rows]))
-    if count := len(below(report["means"], "corruption")):
-        draw = partial(_draw_corruptions, report=report)
-        panels.append(Panel(mpcs("corruption_mpc", "tuning_mpc"), count, draw))
+    severities, grid = corruption_grid(report)
+    if grid:
+        columns = [*(f"severity {x}" for x in severities), "mean"]
+        draw = partial(draw_grid, shares=[*grid.values()], rows=grid, columns=columns)
+        panels.append(Panel(mpcs("corruption_mpc", "tuning_mpc"), len(grid), draw))
     return panels
 
 
@@ -87,17 +88,3 @@ def _draw_bars(axes: Axes, bars: list[Bar]) -> None:
     axes.set_yticks(range(len(bars)), names, parse_math=False)
     axes.set(xlim=(0, 107), ylim=(len(bars) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", color="0.9")
-
-
-def _draw_corruptions(axes: Axes, report: Report) -> None:
-    severities, grid = corruption_grid(report)
-    values = np.array(list(grid.values()), dtype=float)
-    darkest = np.nanmax([*values.flat, report["summary"]["clean"] or 0.01])
-    axes.imshow(values, cmap="Blues", vmin=0, vmax=darkest, aspect="auto")
-    for row, cells in enumerate(grid.values()):
-        for column, value in enumerate(cells):
-            colour = "white" if (value or 0) > 0.6 * darkest else "black"
-            axes.text(column, row, percent(value), ha="center", va="center", size=9, color=colour)
-    axes.axvline(len(severities) - 0.5, color="white", linewidth=6)
-    axes.set_xticks(range(len(severities) + 1), [*(f"severity {s}" for s in severities), "mean"])
-    axes.set_yticks(range(len(grid)), list(grid))

@@ -11,7 +11,7 @@ from detectors.data.content import digest
 from detectors.data.records import Detections
 from detectors.evaluation.conditions import Condition
 from detectors.evaluation.metrics import Scores, score_detections
-from detectors.files.text import write_json
+from detectors.files.writing import write_json
 from detectors.inference.predictor import ImageSet, Predictor
 from physaug_cuda.io import InputError
 

@@ -17,7 +17,7 @@ from detectors.data.records import Dataset, Sample
 from detectors.data.splits import scattered
 from detectors.evaluation.corruptions import LIBRARY, SEVERITIES, Corrupted, Pair, select
 from detectors.files.cache import make_private
-from detectors.files.folders import claimed, read_claim
+from detectors.files.writing import claimed, read_claim
 from physaug_cuda.io import InputError, format_named_by, walk
 
 LABELS = "annotations.json"

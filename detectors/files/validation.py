@@ -3,6 +3,7 @@
 import reprlib
 from functools import cache
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, TypeAdapter, ValidationError, with_config
@@ -54,3 +55,16 @@ def validated(kind: type[Value], data: Any) -> Value:
 def _name(error: ErrorDetails) -> str:
     parts = [part for part in error["loc"] if isinstance(part, str)]
     return ".".join(takewhile(lambda x: "[" not in x and x not in _UNION_MEMBERS, parts))
+
+
+def from_file(kind: type[Value], data: Any, path: Path, key: str, newest: int) -> Value:
+    """For what we have stored, with its format's number under `key`."""
+    version = data.get(key) if isinstance(data, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} is not a {kind.__name__.lower()} of physaug-detect")
+    if version > newest:
+        raise InputError(f"{path} has format {version}. Upgrade physaug-cuda to read it.")
+    try:
+        return validated(kind, data)
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None

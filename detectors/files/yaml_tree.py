@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from detectors.files.text import MIB, Entry, file_within, read_text
+from detectors.files.reading import MIB, Entry, file_within, read_text
 from physaug_cuda.io import InputError
 
 MAX_YAML_BYTES = 1 * MIB

@@ -11,8 +11,7 @@ from PIL import Image
 from detectors.data import coco
 from detectors.data.images import list_images, read_image
 from detectors.data.records import Detections
-from detectors.files.folders import claimed
-from detectors.files.text import write_json
+from detectors.files.writing import claimed, write_json
 from detectors.inference.predictor import Predictor
 from detectors.report.pictures import contact_sheet, draw_boxes, save_picture
 from physaug_cuda.io import InputError, attempt, failures

@@ -10,7 +10,7 @@ from pydantic import Field, StrictInt, StrictStr
 
 from detectors.config.checks import CheckedConfig
 from detectors.config.loading import as_plain
-from detectors.files.validation import validated
+from detectors.files.validation import from_file
 from detectors.models.weights import read_plain, tensors_in
 from physaug_cuda.io import InputError, atomically
 
@@ -51,17 +51,9 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    found = read_plain(path)
-    version = found.get(_FORMAT_KEY) if isinstance(found, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{path} is not a checkpoint of physaug-detect")
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}. Upgrade physaug-cuda to read it.")
-    tensors_in(found, path)
-    try:
-        return validated(Checkpoint, found)
-    except InputError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+    saved = from_file(Checkpoint, read_plain(path), path, _FORMAT_KEY, FORMAT)
+    tensors_in(saved.model, path)
+    return saved
 
 
 def find_checkpoint(run: str | Path, name: str = "last") -> Path:

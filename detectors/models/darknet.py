@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from detectors.files.text import file_within
+from detectors.files.reading import file_within
 from physaug_cuda.io import InputError
 
 NAME = "darknet53"

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from detectors.files.text import file_within
+from detectors.files.reading import file_within
 from physaug_cuda.io import InputError, is_plain_tensor, load_archive
 
 _LARGEST_FILE = 64 << 30

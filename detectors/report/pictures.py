@@ -1,4 +1,4 @@
-"""Draws boxes on pictures, lays them out side by side, and saves them and figures."""
+"""Draws boxes on pictures, lays them out side by side, and saves them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
@@ -21,11 +20,6 @@ _COLOURS = (
     *("#ffd60a", "#ff7b9c", "#5ef2c4", "#ff9f43", "#8ecbff"),
     *("#d0a3ff", "#b5f23d", "#ffffff", "#ff6b57", "#d9b38c"),
 )
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    with atomically(path) as partial:
-        figure.savefig(partial, dpi=130)
 
 
 def save_picture(image: Image.Image, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Tables for a terminal and for Markdown."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -21,4 +22,4 @@ def literal(text: str) -> str:
 
 
 def percent(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:.1f}"
+    return "-" if value is None or math.isnan(value) else f"{100 * value:.1f}"

@@ -13,7 +13,7 @@ from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
 from detectors.evaluation.conditions import gather
 from detectors.evaluation.scope import Scope
-from detectors.files.folders import read_claim
+from detectors.files.writing import read_claim
 from detectors.models.build import new_detector
 from detectors.models.devices import choose_device
 from detectors.study.plan import Cell, Study

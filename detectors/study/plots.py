@@ -12,6 +12,7 @@ from matplotlib.typing import ColorType
 
 from detectors.evaluation.corruptions import SEVERITIES, TUNING
 from detectors.evaluation.summary import below
+from detectors.report.figures import new_figure
 from detectors.study.comparison import Comparison, OverSeeds
 from detectors.study.tables import heading, title
 from physaug_cuda.io import printable
@@ -24,7 +25,7 @@ def plot_seeds(found: Comparison) -> Figure:
     measures = found.measures
     paired = any(row.difference.values for row in found.rows["clean"].values())
     size = max(7, 1.5 + 3 * len(measures)), (1 + paired) * (0.32 * len(found.arms) + 0.9) + 0.8
-    figure = _figure(found, size)
+    figure = new_figure(*size, heading(found))
     grid = figure.subplots(1 + paired, len(measures), sharey=True, squeeze=False)
     for measure, column in zip(measures, grid.T, strict=True):
         rows = found.rows[measure]
@@ -69,7 +70,7 @@ def _panels(
     found: Comparison, titles: list[str], columns: int, height: float
 ) -> tuple[Figure, list[Axes]]:
     rows, columns = math.ceil(len(titles) / columns), min(columns, len(titles))
-    figure = _figure(found, (max(7, 2.5 * columns + 0.7), rows * height + 1))
+    figure = new_figure(max(7, 2.5 * columns + 0.7), rows * height + 1, heading(found))
     grid = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
     for axes in grid[len(titles) :]:
         axes.remove()
@@ -104,12 +105,6 @@ def _draw_severities(axes: Axes, found: Comparison, corruption: str) -> None:
         axes.fill_between([*tested], lows, highs, color=_colour(at), alpha=0.15, linewidth=0)
     axes.set_xticks([*tested], [str(x or "clean") for x in tested])
     _tidy(axes)
-
-
-def _figure(found: Comparison, size: tuple[float, float]) -> Figure:
-    figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(heading(found), size=11, parse_math=False)
-    return figure
 
 
 def _tidy(axes: Axes) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from detectors.files.text import write_csv, write_json, write_text
-from detectors.report.pictures import save_figure
+from detectors.files.writing import write_csv, write_json, write_text
+from detectors.report.figures import save_figure
 from detectors.study.comparison import Comparison
 from detectors.study.plots import plot_corruptions, plot_domains, plot_seeds
 from detectors.study.tables import as_markdown, as_text, csv_rows

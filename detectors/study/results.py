@@ -7,12 +7,11 @@ from typing import Any
 from detectors.config import Share
 from detectors.config.checks import CheckedConfig
 from detectors.config.loading import differences
-from detectors.data.parsing import read_json
 from detectors.evaluation.scope import Scope
-from detectors.files.text import write_json
-from detectors.files.validation import validated
+from detectors.files.reading import read_json
+from detectors.files.validation import from_file
+from detectors.files.writing import write_json
 from detectors.study.plan import Cell
-from physaug_cuda.io import InputError
 
 FORMAT_VERSION = 2  # 1 has no `data.content`, `files` or `problems`
 
@@ -72,11 +71,4 @@ def write_result(path: Path, result: Result) -> None:
 
 
 def read_result(path: Path) -> Result:
-    found = read_json(path)
-    version = found.get("format_version") if isinstance(found, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}. Upgrade physaug-cuda to read it.")
-    try:
-        return validated(Result, found)
-    except InputError as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it to run its cell.") from None
+    return from_file(Result, read_json(path), path, "format_version", FORMAT_VERSION)

@@ -1,21 +1,26 @@
-"""How far apart the water types look."""
+"""How far apart the water types look, and whether that foretells what training on one gains."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
 from detectors.config import BackboneConfig, InputConfig, WaterConfig
 from detectors.data.records import Dataset
 from detectors.data.splits import scattered
+from detectors.evaluation.evaluate import evaluate
+from detectors.evaluation.summary import Report
 from detectors.inference.pipeline import as_tensor, resize, scaled_size
+from detectors.inference.predictor import Predictor
 from detectors.models.backbones import TimmBackbone
+from detectors.models.checkpoint import find_checkpoint, read_checkpoint
 from detectors.models.devices import choose_device
 from detectors.water.readers import in_water
-from detectors.water.types import TYPES
+from detectors.water.types import SEEN_TYPES, TYPES
 from physaug_cuda.io import InputError, progress
 
 _STRIDES = (4, 8, 16)
@@ -59,3 +64,70 @@ def measure_distances(
         for mean, features in zip(layers, maps, strict=True):
             mean += gram(features) / len(rows)
     return style_distances(layers).tolist()
+
+
+def negated_pearson(distances: ArrayLike, gains: ArrayLike) -> float | None:
+    """Positive where nearer types gain more. None where either does not vary."""
+    pairs = np.array([np.ravel(distances), np.ravel(gains)])
+    return -float(np.corrcoef(pairs)[0, 1]) if np.ptp(pairs, axis=1).all() else None
+
+
+def sort_runs(baseline: str, runs: Sequence[str]) -> tuple[dict[int, str], WaterConfig]:
+    """The runs by the one type that each was trained on, and the water that they share."""
+    if _water_of(baseline).train:
+        raise InputError(f"the baseline {baseline} was trained on water types")
+    found: dict[int, str] = {}
+    shared = replace(_water_of(runs[0]), train=False, types=[])
+    for run in runs:
+        water = _water_of(run)
+        if not water.train or len(water.types) != 1:
+            raise InputError(f"{run} was not trained on the originals and exactly one water type")
+        if replace(water, train=False, types=[]) != shared:
+            raise InputError(f"{run} and {runs[0]} differ in their water's engine or files")
+        if (k := water.types[0]) in found:
+            raise InputError(f"{found[k]} and {run} were both trained on type {k}")
+        found[k] = run
+    return dict(sorted(found.items())), shared
+
+
+def _water_of(run: str) -> WaterConfig:
+    return read_checkpoint(find_checkpoint(run)).config.water
+
+
+def measure_gains(
+    dataset: Dataset,
+    split: str,
+    water: WaterConfig,
+    baseline: str,
+    runs: dict[int, str],
+    device: str,
+) -> Report:
+    """Each run's score on types 1 to 7 less the baseline's, in the baseline's metric."""
+    reports = []
+    for run in (baseline, *runs.values()):
+        predictor = Predictor.load(run, device=device)
+        own = predictor.config.water  # the baseline's need not be the others'
+        own.engine, own.styles, own.weights = water.engine, water.styles, water.weights
+        reports.append(evaluate(predictor, data=dataset, split=split, water=True, skip=["domains"]))
+    metric = reports[0]["metric"]
+    scores = [[x["conditions"][f"water/{k}"][metric] for k in SEEN_TYPES] for x in reports]
+    if None in scores[0]:
+        raise InputError(f"{dataset.root} has no boxes to score in {split}")
+    gains = np.subtract(scores[1:], scores[0])
+    return {"metric": metric, "trained_types": list(runs), "gains": gains.tolist()}
+
+
+def correlate(report: Report) -> Report:
+    """A run's own type is at distance 0 and gains most, which alone gives a correlation."""
+    distances, gains, own = paired(report)
+    return {
+        "correlation": negated_pearson(distances, gains),
+        "correlation_across_types": negated_pearson(distances[~own], gains[~own]),
+    }
+
+
+def paired(report: Report) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
+    """[runs, 7] each: the distance, the gain, and whether the run was trained on that type."""
+    trained = report["trained_types"]
+    distances = np.array(report["distances"])[np.ix_(trained, SEEN_TYPES)]
+    return distances, np.array(report["gains"]), np.equal.outer(trained, SEEN_TYPES)

@@ -8,7 +8,7 @@ from lightning_fabric import Fabric
 from torch import Tensor, distributed
 
 from detectors.config import Config
-from detectors.data.seeding import seed_for
+from detectors.data.content import seed_for
 from detectors.models.checkpoint import TrainingState
 from detectors.models.detector import Batch, Detector
 from detectors.training.examples import Example

@@ -1,23 +1,50 @@
-"""Shows a run's history: a progress bar, CSV files, TensorBoard and the curves."""
+"""What a run has measured, and how it is shown: a progress bar, CSV files, TensorBoard, curves."""
 
+import math
 import sys
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-from matplotlib.figure import Figure
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import scalar
 from tqdm import tqdm
 
-from detectors.files.text import write_csv
-from detectors.report.pictures import save_figure
+from detectors.files.writing import write_csv
+from detectors.report.figures import new_figure, save_figure
 from detectors.training import run_folder
-from detectors.training.history import History, Row
 
+Row = dict[str, Any]
 _SECONDS_BETWEEN = {"tables": 10, "curves": 120}
 _POSITION = ("step", "epoch")
 _CURVES = {"ap": "AP", "ap50": "AP50", "voc07_ap50": "VOC07 AP50"}
+
+
+@dataclass
+class History:
+    rows: list[Row] = field(default_factory=list)  # each the mean of some steps
+    pending: list[Row] = field(default_factory=list)  # the batches that are not in a row yet
+    validations: list[Row] = field(default_factory=list)
+
+    def close_row(self, **position: float) -> None:
+        means = {name: _mean([row[name] for row in self.pending]) for name in self.pending[0]}
+        self.rows.append(position | means)
+        self.pending = []
+
+    def validated_at(self, step: int) -> bool:
+        return bool(self.validations) and self.validations[-1]["step"] == step
+
+    def best(self, metric: str) -> Row:
+        """The latest of equals."""
+        return max(reversed(self.validations), key=lambda row: row[metric] or 0)
+
+
+def _mean(values: list[float]) -> float | None:
+    known = [value for value in values if not math.isnan(value)]
+    return fmean(known) if known else None
 
 
 class Logs:
@@ -73,7 +100,7 @@ class Logs:
         rows, validations = self._history.rows, self._history.validations
         if not rows:
             return
-        figure = Figure(figsize=(12, 3.8), layout="constrained")
+        figure = new_figure(12, 3.8)
         losses, scores, rates = figure.subplots(1, 3, sharex=True)
         for name in [x for x in rows[0] if x not in _POSITION]:
             axes = {"rate": rates, "domain_accuracy": scores}.get(name, losses)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from detectors.config import Config
 from detectors.config.loading import HEADER, as_yaml, differences
-from detectors.files.text import write_text
+from detectors.files.writing import write_text
 from detectors.models.checkpoint import Checkpoint, read_checkpoint
 from physaug_cuda.io import PARTIAL, InputError
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.config import Config
+from detectors.data.content import seed_for
 from detectors.data.records import Sample
-from detectors.data.seeding import seed_for
 
 _WARMUP_START = 0.001
 

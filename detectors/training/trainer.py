@@ -17,21 +17,19 @@ from detectors.config import Config
 from detectors.config.loading import check_assigned
 from detectors.data import content
 from detectors.data.coco import category_ids
+from detectors.data.content import seed_for
 from detectors.data.images import check_images
 from detectors.data.loading import load_batches
 from detectors.data.records import Dataset, Sample
-from detectors.data.seeding import seed_for
 from detectors.evaluation.metrics import score_detections
-from detectors.files.folders import locked
-from detectors.files.text import write_json
+from detectors.files.writing import locked, write_json
 from detectors.inference.predictor import Predictor
 from detectors.models.build import new_detector, restore_detector
 from detectors.models.checkpoint import Checkpoint, TrainingState, save_checkpoint
 from detectors.training import inputs, processes, run_folder
 from detectors.training.examples import Example, Examples
-from detectors.training.history import History
 from detectors.training.learner import Learner, diverged
-from detectors.training.logs import Logs
+from detectors.training.logs import History, Logs
 from detectors.training.schedule import Schedule
 from physaug_cuda.io import InputError
 

@@ -11,7 +11,7 @@ from detectors.data.copies import ImageJob, check_folder, outdated, write_images
 from detectors.data.images import read_image, read_sample
 from detectors.data.records import Dataset, Pixels, Sample
 from detectors.data.urpc import SHEET, SUFFIX, write_labels
-from detectors.files.folders import claimed
+from detectors.files.writing import claimed
 from detectors.models.devices import choose_device
 from detectors.report.pictures import contact_sheet, save_picture
 from detectors.water.engines import load_engine

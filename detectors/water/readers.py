@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from detectors.config import WaterConfig
 from detectors.data import urpc
+from detectors.data.content import seed_for
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Pixels, Sample
-from detectors.data.seeding import seed_for
 from detectors.inference.pipeline import as_tensor
 from detectors.water.engines import Engine, load_engine
 from detectors.water.types import ORIGINAL, TYPES, type_split

@@ -17,7 +17,7 @@ from detectors.data import content
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
 from detectors.evaluation.corruptions import Corrupted
-from detectors.files.folders import claimed
+from detectors.files.writing import claimed
 from detectors.training import inputs
 from tests.detectors.study.support import SHRUNK, write_study
 from tests.detectors.tiny import tiny

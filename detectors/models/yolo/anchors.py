@@ -1,9 +1,11 @@
-"""The nine anchor shapes, three to a scale, and where each prediction sits."""
+"""The nine anchor shapes, where each prediction sits, and which of them learn a box."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 STRIDES = (8, 16, 32)
 PER_SCALE = 3
@@ -79,3 +81,43 @@ class Grid:
             half = part[..., 2:].clamp(max=_LARGEST_LOG_SCALE).exp() * anchors / 2
             boxes.append(torch.cat([centre - half, centre + half], -1).flatten(1, 3))
         return torch.cat(boxes, 1)
+
+
+class Targets(NamedTuple):
+    """For the batch's M boxes and the 9 anchors in each one's cell."""
+
+    images: Tensor  # [M]
+    labels: Tensor  # [M]
+    places: Tensor  # [M, 9], in the image's row of predictions
+    boxes: Tensor  # [M, 9, 4]: the centre within the cell, and log(size / anchor)
+    learns: Tensor  # [M, 9], bool. No prediction learns two boxes.
+    background: Tensor  # [N, P], bool
+
+
+def assign(
+    boxes: list[Tensor], labels: list[Tensor], grid: Grid, close_iou: float, close_learn: bool
+) -> Targets:
+    """Every shape depends on the count of boxes alone, so a GPU is never waited for."""
+    corners, row = torch.cat(boxes), sum(grid.per_scale)
+    images = torch.cat([torch.full_like(x, index) for index, x in enumerate(labels)])
+    sizes = corners[:, 2:] - corners[:, :2]
+    places, offsets = grid.locate(corners[:, :2] + sizes / 2)
+    overlap = shape_iou(sizes, grid.anchors)
+    best = F.one_hot(overlap.argmax(1), COUNT).bool()
+    close = best | (overlap > close_iou)
+    wants = close if close_learn else best
+
+    # Where boxes meet in a cell, a box's best anchor beats another's close one, then the overlap.
+    slots = (images[:, None] * row + places).flatten()
+    rank = (overlap + best).flatten().argsort(stable=True).argsort() + 1
+    nobody = slots.new_zeros(len(boxes) * row)
+    winner = nobody.scatter_reduce(0, slots, rank * wants.flatten(), "amax")
+    near_a_box = nobody.scatter_reduce(0, slots, close.flatten().long(), "amax")
+    return Targets(
+        images,
+        torch.cat(labels),
+        places,
+        torch.cat([offsets, (sizes[:, None] / grid.anchors).log()], 2),
+        learns=(winner[slots] == rank).view_as(places),
+        background=(near_a_box == 0).view(len(boxes), row),
+    )

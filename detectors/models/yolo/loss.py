@@ -10,8 +10,7 @@ import torch
 from torch import Tensor, distributed
 from torch.nn import functional as F
 
-from detectors.models.yolo.anchors import PER_SCALE, STRIDES
-from detectors.models.yolo.targets import Targets
+from detectors.models.yolo.anchors import PER_SCALE, STRIDES, Targets
 
 NAMES = ("class", "coord", "object", "no_object")
 

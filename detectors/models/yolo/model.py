@@ -9,11 +9,10 @@ from detectors.config import Config
 from detectors.data.records import Size
 from detectors.models.backbones import TimmBackbone
 from detectors.models.detector import Batch, Detector, Found
-from detectors.models.yolo.anchors import COCO, STRIDES, Grid, by_area
+from detectors.models.yolo.anchors import COCO, STRIDES, Grid, assign, by_area
 from detectors.models.yolo.domain import DOMAINS, DomainClassifier
 from detectors.models.yolo.heads import Heads
 from detectors.models.yolo.loss import NAMES, Terms
-from detectors.models.yolo.targets import assign
 
 _BEFORE_NMS = 3000
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from detectors.cli.score import score
+from detectors.cli.datasets import score
 from detectors.data import open_dataset
 from detectors.data.coco import category_ids, image_ids, write_json
 from detectors.data.coco_results import read_results, read_truth

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from detectors.cli.inspect import inspect
+from detectors.cli.datasets import inspect
 from detectors.data import open_dataset
 from physaug_cuda.io import InputError
 from tests.conftest import REPOSITORY
@@ -14,14 +14,14 @@ from tests.detectors.data.support import voc_object, voc_sample, write
 def test_both_reports(tmp_path, capsys):
     hard = voc_object("dog", extra="<difficult>1</difficult>")
     voc_sample(tmp_path, "a", *[voc_object(corners=(5, 5, 5, 5))] * 4, voc_object("a\x9b"), hard)
-    assert inspect(str(tmp_path)) == 0
+    inspect(str(tmp_path))
     out = capsys.readouterr().out
     rows = [line.split() for line in out.splitlines()]
     assert all(
         x in rows for x in (["train", "1", "1", "1"], ["a\\x9b", "1", "0"], ["dog", "0", "1"])
     )
     assert "Annotations/a.xml:3" in out
-    assert inspect(str(tmp_path), json=True) == 0
+    inspect(str(tmp_path), json=True)
     found = json.loads(capsys.readouterr().out)
     lines = [f"Annotations/a.xml:{line}" for line in range(3, 7)]
     assert list(found.pop("problems").values()) == [lines, ["dog"]]
@@ -36,7 +36,7 @@ def test_both_reports(tmp_path, capsys):
 
 
 def test_the_readers_do_not_import_torch():
-    code = "import sys, detectors.cli.inspect, detectors.data.coco_results"
+    code = "import sys, detectors.cli.datasets, detectors.data.coco_results"
     code += "; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=REPOSITORY).returncode == 0
 

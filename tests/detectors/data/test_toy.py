@@ -40,7 +40,7 @@ def test_racing_writers_leave_one_whole_copy(tmp_path, monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         datasets = [*pool.map(open_dataset, ["toy"] * 3), open_dataset("toy")]
     assert [len(dataset.split("train")) for dataset in datasets] == [2] * 4
-    assert list((tmp_path / "physaug").iterdir()) == [datasets[0].root]
+    assert list(tmp_path.glob("physaug/**/data.yaml")) == [datasets[0].root / "data.yaml"]
 
 
 def test_a_cache_that_cannot_be_written(tmp_path, monkeypatch):

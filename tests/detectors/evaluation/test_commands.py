@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from detectors.cli import main
+from detectors.cli.datasets import score
 from detectors.cli.runs import evaluate
-from detectors.cli.score import score
 from detectors.data import open_dataset
 from detectors.data.toy import write_toy
 
@@ -16,7 +16,7 @@ def printed(capsys):
 
 def test_score_gives_what_pycocotools_gives_on_coco(data, capsys):
     folder = data / "annotations" / "coco_eval"
-    assert score(folder / "ground_truth.json", folder / "detections.json", json=True) == 0
+    score(folder / "ground_truth.json", folder / "detections.json", json=True)
     scores = printed(capsys)
     expected = [0.50365, 0.69697, 0.57167]
     assert [scores["ap"], scores["ap50"], scores["ap75"]] == pytest.approx(expected, abs=5e-6)

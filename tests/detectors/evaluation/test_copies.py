@@ -6,7 +6,7 @@ from PIL import Image, JpegImagePlugin
 
 from detectors.data.copies import ImageJob, check_folder, write_images
 from detectors.data.images import read_image, read_sample
-from detectors.files.folders import CLAIM, claimed
+from detectors.files.writing import CLAIM, claimed
 from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_dataset
 

@@ -7,9 +7,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from detectors.models.yolo.anchors import COCO, Grid, fit_anchors
+from detectors.models.yolo.anchors import COCO, Grid, assign, fit_anchors
 from detectors.models.yolo.loss import Terms
-from detectors.models.yolo.targets import assign
 from tests.detectors.models.batches import random_batch
 
 HEIGHT, WIDTH = 64, 96

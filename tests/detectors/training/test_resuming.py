@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from detectors import InputError, train
-from detectors.cli.copies import water
-from detectors.files.folders import locked
+from detectors.cli.datasets import water
+from detectors.files.writing import locked
 from detectors.training import trainer
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import DG_YOLO, tiny

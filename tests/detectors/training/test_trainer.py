@@ -10,7 +10,7 @@ from detectors.config.loading import config_from, load_config
 from detectors.evaluation.metrics import score_detections
 from detectors.models.faster_rcnn import FasterRcnn
 from detectors.models.yolo.model import Yolo
-from detectors.training.history import History
+from detectors.training.logs import History
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import DG_YOLO, MODELS, TINY, shrunk, tiny
 from tests.detectors.training.runs import command, logged, saved

@@ -9,7 +9,7 @@ from detectors.cli import main
 from detectors.data import open_dataset
 from detectors.models.build import new_detector
 from detectors.models.checkpoint import Checkpoint, save_checkpoint
-from detectors.study import gains, style
+from detectors.study import style
 from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny
 
@@ -47,8 +47,8 @@ def test_the_distance_by_hand():
 
 
 def test_the_correlation_by_hand():
-    assert gains.negated_pearson([0, 1, 2], [3, 1, 2]) == pytest.approx(0.5)
-    assert gains.negated_pearson([0, 1, 2], [0.1, 0.1, 0.1]) is None
+    assert style.negated_pearson([0, 1, 2], [3, 1, 2]) == pytest.approx(0.5)
+    assert style.negated_pearson([0, 1, 2], [0.1, 0.1, 0.1]) is None
 
 
 def test_the_command_measures_distances_without_runs(few_images, tmp_path, capsys):
@@ -70,7 +70,7 @@ def test_each_runs_gains_meet_its_own_types_distances(
         scores = {f"water/{k}": {"ap50": k / 20 + gain[k]} for k in gain}
         return {"metric": "ap50", "conditions": scores}
 
-    monkeypatch.setattr(gains, "evaluate", evaluate)
+    monkeypatch.setattr(style, "evaluate", evaluate)
     runs = [run_with(f"run{k}", [k], engine="colour", styles=[str(styles)]) for k in (7, 2)]
     arguments = [str(few_images), str(tmp_path), "--baseline", run_with("base"), "--runs", *runs]
     assert main(["styles", *arguments, *QUICK]) == 0
@@ -95,4 +95,4 @@ def test_runs_that_do_not_make_the_grid_are_refused(run_with):
         ((baseline, [one, run_with("other", [2], engine="optics")]), "differ"),
     ]:
         with pytest.raises(InputError, match=message):
-            gains.sort_runs(*arguments)
+            style.sort_runs(*arguments)

@@ -1,17 +1,37 @@
-"""Keeps an output folder to one job, so that no other files are replaced or mixed in."""
+"""Writes text, JSON and CSV, and keeps an output folder to one job."""
 
+import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from detectors.files.text import write_json
-from physaug_cuda.io import PARTIAL, InputError, require_writable
+from physaug_cuda.io import PARTIAL, InputError, atomically, require_writable
 
 CLAIM, LOCK = ".physaug-detect", ".lock"
+
+
+def write_text(path: Path, text: str, *, durable: bool = False) -> None:
+    with atomically(path, durable=durable) as partial:
+        partial.write_text(text, encoding="utf-8", errors="surrogateescape")
+
+
+def write_json(path: Path, value: Any, indent: int | None = 2, *, durable: bool = False) -> None:
+    write_text(path, json.dumps(value, indent=indent, allow_nan=False) + "\n", durable=durable)
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    with atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run a class name such as `=cmd()` as a formula."""
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
 
 
 @contextmanager

@@ -1,24 +1,52 @@
-"""Parses annotation files within limits, and says where they are wrong."""
+"""Reads text, JSON and XML within limits, and says where they are wrong."""
 
 import json
 import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers.expat import ErrorString, ExpatError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from detectors.files.text import MIB, Entry, file_within, read_text
 from physaug_cuda.io import InputError
 
+MIB = 1 << 20
 MAX_LABEL_BYTES = 16 * MIB  # of one image's XML or text
 MAX_INDEX_BYTES = 1024 * MIB  # of a JSON file or a list of images
 LARGEST_NUMBER = 1e100  # so that sums and areas stay finite
 _ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf-?8))([\w-]+)""")
+
+
+class Entry(NamedTuple):
+    value: Any
+    where: str  # file:line
+
+
+def file_within(path: Path, limit: int) -> Path:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):  # a named pipe would block for ever
+        raise InputError(f"cannot read {path}: it is not a file")
+    if status.st_size > limit:
+        raise InputError(f"{path} is larger than the limit of {limit // MIB:,} MiB")
+    return path
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def peek(path: Path, count: int = 1 << 16) -> str:
