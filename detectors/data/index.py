@@ -1,7 +1,7 @@
 """Turns what any reader parsed into samples, and keeps count of what was left out or repaired."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -58,6 +58,11 @@ def with_classes(dataset: Dataset, classes: Sequence[str]) -> Dataset:
         for split, samples in dataset.splits.items()
     }
     return replace(dataset, classes=list(classes), splits=splits, category_ids=None)
+
+
+def names_among(classes: Iterable[str], known: Collection[str]) -> list[str]:
+    """A run's `bee (2)` is `bee` to a data set that has only one class of that name."""
+    return [x if x in known else x.removesuffix(" (2)") for x in classes]
 
 
 def in_order(splits: Iterable[str]) -> list[str]:

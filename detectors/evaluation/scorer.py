@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data.content import digest
+from detectors.data.index import names_among
 from detectors.data.records import Detections
 from detectors.evaluation.conditions import Condition
 from detectors.evaluation.metrics import Scores, score_detections
@@ -22,7 +23,8 @@ class Scorer:
     def __init__(
         self, predictor: Predictor, classes: Sequence[str], min_score: float | None, folder: Path
     ) -> None:
-        if not set(classes) & set(predictor.classes):
+        self._known = names_among(predictor.classes, classes)
+        if not set(classes) & set(self._known):
             raise InputError(
                 f"the run's classes ({', '.join(predictor.classes)}) and the data's "
                 f"({', '.join(classes)}) share no name"
@@ -30,7 +32,7 @@ class Scorer:
         self._predictor, self._classes = predictor, list(classes)
         self._min_score, self._folder = min_score, folder
         labels = {name: label for label, name in enumerate(classes)}
-        self._labels = np.array([labels.get(name, -1) for name in predictor.classes])
+        self._labels = np.array([labels.get(name, -1) for name in self._known])
 
     def key(self, condition: Condition) -> str:
         """Changes with anything that could change the condition's scores."""
@@ -51,7 +53,7 @@ class Scorer:
 
     def notes(self) -> list[str]:
         """What a reader must know to compare these scores with others."""
-        unknown = ", ".join(x for x in self._classes if x not in self._predictor.classes)
+        unknown = ", ".join(x for x in self._classes if x not in self._known)
         return [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
 
     def _path(self, condition: Condition) -> Path:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from detectors.data import coco
 from detectors.data.images import list_images, read_image
+from detectors.data.index import names_among
 from detectors.data.records import Detections
 from detectors.files.writing import claimed, write_json
 from detectors.inference.predictor import Predictor
@@ -86,11 +87,12 @@ class Predictions:
 
     def _category_ids(self, predictor: Predictor) -> list[tuple[int, str]]:
         ids = self._categories or dict(zip(predictor.classes, predictor.category_ids, strict=True))
-        if missing := [name for name in predictor.classes if name not in ids]:
+        names = names_among(predictor.classes, ids)
+        if missing := [name for name in names if name not in ids]:
             raise InputError(
                 f"the annotation file has no category {missing[0]!r} of {predictor.path}"
             )
-        return [(ids[name], name) for name in predictor.classes]
+        return [(ids[name], name) for name in names]
 
 
 def _picture_names(names: list[str]) -> dict[str, str]:

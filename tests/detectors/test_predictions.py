@@ -131,6 +131,7 @@ def test_smoothgrad_averages_the_gradient_under_noise():
     assert saliency.mean().item() == pytest.approx(3 * (0.25 + 1), rel=0.03)
 
 
+@pytest.mark.slow
 def test_the_export_runs_with_torch_alone_at_other_sizes(few_images, tmp_path):
     train(tiny("yolo", few_images, DG_YOLO | {"train.epochs": 1}), tmp_path)
     model = Predictor.load(tmp_path, device="cpu").model

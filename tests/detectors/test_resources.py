@@ -30,6 +30,7 @@ def run_within(limit, amount, *words):
     ("command", "room", "name"),
     [("train --out", 200_000, "best.pt"), ("export", 200_000, "last.pt2")],
 )
+@pytest.mark.slow
 def test_a_full_disk_gets_one_line(command, room, name, few_images, tmp_path, monkeypatch):
     def save_and_stop(*arguments, save=trainer.save_checkpoint):
         save(*arguments)

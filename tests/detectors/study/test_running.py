@@ -42,6 +42,7 @@ def steps(monkeypatch):
     return taken
 
 
+@pytest.mark.slow
 def test_parallel_cells_score_as_evaluate_does_and_a_diverged_one_stops_no_other(
     trained_run, tmp_path, capfd
 ):

@@ -12,6 +12,7 @@ from tests.detectors.test_protocols import write_dwd
 
 
 @pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.slow
 def test_it_runs(name, few_images, tmp_path):
     full = load_study(name)
     data = write_dwd(tmp_path / "dwd") if name == "dwd" else few_images

@@ -46,6 +46,7 @@ def test_stopped_after_every_file_that_it_saves(model, few_images, tmp_path, mon
     assert_same_run(tmp_path / "broken", tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_killed(few_images, tmp_path):
     config = tiny("yolo", few_images, EVERY_STEP | ARMS["yolo"] | {"train.epochs": 8})
     folder = tmp_path / "killed"

@@ -133,6 +133,7 @@ def test_a_run_can_start_from_another(trained_run, few_images, tmp_path):
     assert train(tiny("yolo", few_images, settings), tmp_path)["ap50"] > 0.8
 
 
+@pytest.mark.slow
 def test_two_processes(trained_run, few_images, tmp_path):
     """Five images do not divide by two, and each must be scored once."""
     settings = {"weights": trained_run / "last.pt", "train.accumulate": 2, "train.rate": 1e-4}
@@ -151,6 +152,7 @@ def test_two_processes(trained_run, few_images, tmp_path):
     assert json.loads((folder / "metrics.json").read_text())["ap"] == pytest.approx(alone["ap"])
 
 
+@pytest.mark.slow
 def test_two_processes_on_a_backbone_with_unused_layers(few_images, tmp_path):
     config = tiny("yolo", few_images, {"backbone.name": "hrnet_w18_small", "train.epochs": 1})
     launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
