@@ -16,6 +16,7 @@ from physaug_cuda.io import InputError
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}
 HEADER = "# A run of physaug-detect. Its checkpoints hold the same settings.\n"
+_SPLITTING = {"data", "eval.split"}
 
 Settings = dict[str, Any]  # by dotted name
 
@@ -24,6 +25,12 @@ def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) 
     """A shipped config by its name, or a YAML file. Overrides are as `{"train.epochs": 3}`."""
     file, given = ConfigFile(source), flatten(overrides or {})
     config = config_from(file.settings | given)
+    # A run wrote its default down. For other data that is no choice, which would accept a leak.
+    is_new = file.path.read_bytes().startswith(HEADER.encode()) and given.keys() & _SPLITTING == {
+        "data"
+    }
+    if is_new and config.eval.split == "val" and not config.train.holdout:
+        config.eval.split = None
     with file.at():
         refuse_idle(config, [file.chosen, given], 0)
     refuse_idle(config, [file.chosen, given], 1)

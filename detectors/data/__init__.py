@@ -6,10 +6,11 @@ from pathlib import Path
 
 from detectors.data import cityscapes, coco, dwd, toy, urpc, voc, yolo
 from detectors.data.index import Index
-from detectors.data.inventory import Inventory
-from detectors.data.layout import USUAL
+from detectors.data.inventory import ONE_IMAGES_LABEL, Inventory
+from detectors.data.layout import IMAGE_FOLDERS, USUAL
 from detectors.data.records import Dataset
 from detectors.data.yolo_names import INDEX_SUFFIXES, find_indexes
+from detectors.files.reading import peek
 from physaug_cuda.io import InputError
 
 
@@ -54,9 +55,11 @@ def _label_suffix(files: Inventory, suffixes: Sequence[str]) -> tuple[str | None
     found = {x: [y for y in files.of(x) if y.stem in stems] for x in suffixes}
     most = max(map(len, found.values()))
     many = [x for x in suffixes if 2 * len(found[x]) >= most > 0]
+    has_usual = any(part.lower() in IMAGE_FOLDERS for x in folders for part in x.parts[-3:])
     for suffix in many:
-        for folder in {x.parent for x in found[suffix]}:
-            if folder in folders or any(x.lower() in USUAL for x in folder.parts[-3:]):
+        for folder, example in {x.parent: x for x in found[suffix]}.items():
+            is_usual = has_usual and any(x.lower() in USUAL for x in folder.parts[-3:])
+            if (folder in folders or is_usual) and ONE_IMAGES_LABEL.search(peek(example)):
                 return suffix, 2 * len(found[suffix]) >= len(stems)
     return next(iter(many), None), False
 

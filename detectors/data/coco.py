@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ from detectors.data.coco_json import CocoFile, read_file
 from detectors.data.index import Index, in_order
 from detectors.data.inventory import Inventory
 from detectors.data.layout import (
+    further,
     home,
     meaning,
     parts_of,
@@ -55,12 +57,15 @@ def index_around(path: Path) -> Index:
 
 def read(index: Index, paths: Sequence[Path]) -> dict[str, list[Sample]]:
     root, found = index.files.root, {}
+    optional = further([str(x.relative_to(root)) for x in paths])
     for path in paths:
         index.files.read.add(path)
-        file = read_file(index, path)
-        places = _find_images(index.files, path, paths, [x.file_name for x in file.images.values()])
-        for folder, images in places.items():
-            found[path if len(places) == 1 else folder / path.stem] = file, images
+        with index.tolerating() if str(path.relative_to(root)) in optional else nullcontext():
+            file = read_file(index, path)
+            written = [x.file_name for x in file.images.values()]
+            places = _find_images(index.files, path, paths, written)
+            for folder, images in places.items():
+                found[path if len(places) == 1 else folder / path.stem] = file, images
     top = home((x.parent for x in (*paths, *found)), root)
     # Where `train` has a file for each of its folders, they are videos or cities, not conditions.
     owners = {x: [y for y in x.parents if split_named(y.name) and root in y.parents] for x in found}
@@ -69,15 +74,18 @@ def read(index: Index, paths: Sequence[Path]) -> dict[str, list[Sample]]:
     names = split_names({inner.get(x, x): None for x in found}, top)
     if [*names.values()] == ["train"] and not split_in(paths[0].stem):  # the root may name it
         names = dict.fromkeys(names, split_named(paths[0].parent.name) or "train")
-    splits: dict[str, list[Sample]] = {split: [] for split in in_order(sorted(names.values()))}
-    for split, samples in splits.items():
+
+    def read_split(split: str) -> list[Sample]:
+        samples = []
         for source in (x for x in found if names[inner.get(x, x)] == split):
             own = _samples(index, *found[source])
             if source in inner:
                 folder = source.parent.relative_to(inner[source])
                 own = [replace(x, name=f"{folder}/{x.name}", image_id=None) for x in own]
             samples += own
-    return splits
+        return samples
+
+    return index.read_splits(in_order(sorted({*names.values()})), read_split)
 
 
 def _samples(index: Index, file: CocoFile, paths: Sequence[Path]) -> list[Sample]:

@@ -32,5 +32,6 @@ def read(index: Index) -> Dataset:
     for split in sorted(_LISTS.keys() - lists.keys()):
         index.report("split is missing (left out)", split)
     index.merge(dict(enumerate(CLASSES)))
+    index.fixed = True
     dataset = index.dataset("dwd", voc.read(index, index.files.images, lists))
     return replace(dataset, domains=[name for name in TARGETS if name in dataset.splits])

@@ -110,9 +110,9 @@ def depth_of(image: Image.Image, path: Path) -> int | None:
             return None if text == "16" else int(text)
     if not _is_full_folder(path.parent, path.parent.stat().st_mtime_ns):
         values = _values(image, path)
-        if (values % 257).any() and values.max() < 1 << 14:  # 8 bits become 16 as 257 times
+        if (values % 257).any() and _top(values) < 1 << 14:  # 8 bits become 16 as 257 times
             raise InputError(
-                f"{path} is a 16-bit file whose values reach only {values.max():,}. Write the "
+                f"{path} is a 16-bit file whose values reach only {_top(values):,}. Write the "
                 f"camera's bits (10, 12, 14 or 16) in a file {SETTING}, beside it or further up."
             )
     return None
@@ -122,13 +122,18 @@ def as_rgb(image: Image.Image, path: Path, depth: int | None) -> Image.Image:
     depth = (depth or depth_of(image, path)) if _is_deep(image) else None
     if depth or image.mode[0] in "IF":  # which `convert` would clip
         values, white = _values(image, path), 1 if image.mode == "F" else 2 ** (depth or 16) - 1
-        if not 0 <= values.min() <= values.max() <= white:
+        if not 0 <= values.min() <= (_top(values) if depth else values.max()) <= white:
             cause = f", as {SETTING} says that they do" if depth else ""
             raise InputError(f"cannot read {path}: its values do not lie in 0..{white}{cause}")
-        image = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+        image = Image.fromarray(np.rint(values.clip(max=white) * (255 / white)).astype(np.uint8))
     elif image.mode == "P":  # Pillow warns if a transparent palette goes straight to RGB
         image = image.convert("RGBA")
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _top(values: Any) -> int:
+    """The largest value, but for a few hot pixels."""
+    return int(np.quantile(values, 0.999, method="lower"))
 
 
 def _is_deep(image: Any) -> bool:
@@ -154,6 +159,6 @@ def _is_full_folder(folder: Path, changed: int) -> bool:
     paths = [x for x in walk(folder, 0).files if x.suffix.lower() in SUFFIXES]
     for path in paths[:: len(paths) // _WITNESSES + 1]:
         with suppress(InputError), open_image(path) as image:
-            if _is_deep(image) and _values(image, path).max() >= 1 << 14:
+            if _is_deep(image) and _top(_values(image, path)) >= 1 << 14:
                 return True
     return False

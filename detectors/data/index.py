@@ -1,7 +1,8 @@
 """Turns what any reader parsed into samples, and keeps count of what was left out or repaired."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from detectors.data.content import shared_files
 from detectors.data.images import read_header
 from detectors.data.inventory import Inventory
-from detectors.data.layout import TYPES, home, split_in
+from detectors.data.layout import TYPES, further, home, split_in
 from detectors.data.records import (
     Box,
     Dataset,
@@ -78,6 +79,7 @@ class Index:
         self.labels: dict[str, int] = {}  # by class name, in the order that they were met
         self.ids: dict[int, str] = {}  # what the annotations number them as
         self.keeps_ids = False  # as results must, where ids are more than positions
+        self.fixed = False  # no class is added, and the boxes of others are left out
 
     def report(self, kind: str, where: object) -> None:
         self.problems.append(Problem(kind, abridged(str(where))))
@@ -92,14 +94,34 @@ class Index:
                 uses[name] += 1
                 unique = f"{name} ({uses[name]})"
             uses[unique] = 1
-            if unique not in self.labels:
+            if unique not in self.labels and not self.fixed:
                 if key in self.ids:  # it may be another spelling of the class that has this id
                     self.report("class is missing from another file's list (added)", name)
                 self.labels[unique] = len(self.labels)
                 self.ids[max(self.ids) + 1 if key in self.ids else key] = unique
                 if unique != name:
                     self.report("class name used twice (numbered)", name)
-        return {key: self.labels[name] for key, name in zip(sorted(classes), uses, strict=True)}
+        return {x: self.labels.get(name, -1) for x, name in zip(sorted(classes), uses, strict=True)}
+
+    def read_splits(
+        self, names: Collection[str], read: Callable[[str], list[Sample]]
+    ) -> dict[str, list[Sample]]:
+        """A `further` subset neither stops the others, nor changes their classes."""
+        optional = [] if self.fixed else further(names)
+        splits = {x: read(x) for x in names if x not in optional}
+        self.fixed = bool(self.labels)
+        for split in optional:
+            with self.tolerating():
+                splits[split] = read(split)
+        self.fixed = False
+        return splits
+
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.report("subset that cannot be read (left out)", error)
 
     def fitted(
         self, name: str, path: Path, declared: Size | None, boxes: list[Box], upright: bool = False
@@ -138,6 +160,11 @@ class Index:
 
     def _usable(self, box: Box, height: int, width: int) -> Box | None:
         x0, y0, x1, y1 = box[:4]
+        if box.label < 0:
+            self.report(
+                "box of a class that the training split does not have (left out)", box.where
+            )
+            return None
         if 0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height:
             return box
         if x1 <= x0 or y1 <= y0:

@@ -15,7 +15,7 @@ from physaug_cuda.io import SUFFIXES, walk
 # Real images and annotations, which no detector needs.
 _COMPANIONS = re.compile(
     r"/(segmentation(class|object)\w*|imagesets/(layout|segmentation|action)|gtfine)/"
-    r"|/(readme[^/]*|licen[cs]e[^/]*|images\.txt)$",
+    r"|/(readme[^/]*|licen[cs]e|images)\.txt$",
     re.IGNORECASE,
 )
 _OTHER_IMAGES = re.compile(
@@ -23,7 +23,7 @@ _OTHER_IMAGES = re.compile(
 )
 _OTHER_LABELS = re.compile(r"\.((tf)?records?|mat|parquet|xlsx)")
 _TEXTS = re.compile(r"\.(txt|list|xml|(geo|nd)?jsonl?|[ct]sv|ya?ml|data|manifest|odgt)")
-_ONE_IMAGES_LABEL = re.compile(r"\A(\Z|\S+([ \t]+[-\d.e]+){4})|<annotation[ >]")
+ONE_IMAGES_LABEL = re.compile(r"\A(\Z|\S+([ \t]+[-\d.e]+){4})|<annotation[ >]")
 _ABOUT_IMAGES = re.compile(
     r"b(nd|ounding_?)?box|<box|box2d|x_?min|\.(jpe?g|png)\b|^names *[:=]|\A(-?[\d.]+[, ]+){4}",
     re.IGNORECASE | re.MULTILINE,
@@ -45,7 +45,7 @@ class Inventory:
         if folder in self._walked:
             return
         tree = walk(folder, depth)
-        ours = [x for x in tree.subfolders if os.path.exists(x / CLAIM)]
+        ours = [x for x in tree.subfolders if _is_ours(x)]
         files = [x for x in tree.files if not _within(x, ours)] if ours else tree.files
         if ours and any(x.suffix.lower() in SUFFIXES for x in files):
             self._skipped |= dict.fromkeys(ours, "folder of our own results (left out)")
@@ -87,6 +87,11 @@ class Inventory:
                 yield kind, path
 
 
+def _is_ours(folder: Path) -> bool:
+    is_run = all(os.path.exists(folder / x) for x in ("last.pt", "config.yaml"))
+    return is_run or os.path.exists(folder / CLAIM)
+
+
 def _within(path: Path, folders: Iterable[Path]) -> bool:
     return any(map(path.is_relative_to, folders))
 
@@ -102,6 +107,6 @@ def _kind(path: Path, stems: set[str]) -> str | None:
     if path.stem in stems:
         return unread
     start = peek(path)
-    if suffix in (".txt", ".xml") and _ONE_IMAGES_LABEL.search(start):
+    if suffix in (".txt", ".xml") and ONE_IMAGES_LABEL.search(start):
         return "label file without an image (left out)"
     return unread if _ABOUT_IMAGES.search(start) or start.split("\n")[0].strip() in stems else None

@@ -11,6 +11,7 @@ from pathlib import Path
 # The usual folders. Where a data set has several, the first is the one that is meant.
 IMAGE_FOLDERS = ("jpegimages", "images", "image", "leftimg8bit")
 USUAL = (*IMAGE_FOLDERS, "annotations", "labels", "box", "gtfine")
+ORIGINALS = {"train2017": "train", "val2017": "val"}  # URPC's folders
 # Each water type's folder, and the split that it is a copy of.
 TYPES = {f"type{k}": "train" for k in range(1, 8)} | {f"val_type{k}": "val" for k in range(1, 9)}
 
@@ -40,6 +41,14 @@ def split_named(name: str) -> str | None:
 def split_in(name: str) -> str | None:
     """`val` for `night_val` too."""
     return next(filter(None, map(split_named, reversed(words(name)))), None)
+
+
+def further(names: Collection[str]) -> list[str]:
+    """The subsets beside `train` that are neither trained nor tested on. They may be anything."""
+    if "train" not in map(split_in, names):
+        return []
+    aside = (None, "train") if "train" in names else (None,)
+    return [x for x in names if split_in(x) in aside and x != "train" and x not in TYPES]
 
 
 def spelling(path: Path) -> tuple[str, ...]:

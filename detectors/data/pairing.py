@@ -10,7 +10,8 @@ from pathlib import Path
 from detectors.data.layout import USUAL, meaning, parts_of, spelling, split_named, words
 from physaug_cuda.io import SUFFIXES, InputError
 
-_FOREIGN = re.compile(r"[/\\~]|\w+:|\.\.[/\\]\.\.")  # from another machine
+# From another machine, or with the number of Label Studio's project.
+_FOREIGN = re.compile(r"[/\\~]|\w+:|\.\.[/\\]\.\.|images/\d+/$")
 _LONGEST_PATH = 4096  # trying each end of a longer one would take hours
 
 _Shelves = dict[Path, dict[str, list[Path]]]  # files by their folder and their stem
@@ -18,13 +19,19 @@ _Cut = tuple[str, ...]  # `/` for a foreign path or else `.`, and the folders th
 
 
 def pair(
-    images: Iterable[Path], labels: Iterable[Path], stem: Callable[[Path], str] = lambda x: x.stem
+    images: Iterable[Path],
+    labels: Iterable[Path],
+    stem: Callable[[Path], str] = lambda x: x.stem,
+    mirrored: bool = False,
 ) -> dict[Path, Path]:
-    """Each image's label: the nearest one of its name. Two that are as near are refused."""
+    """Each image's label: the nearest one of its name. Two that are as near are refused.
+
+    `mirrored` takes labels only from folders that mirror their images'.
+    """
     ours, theirs = _shelves(images, stem), _shelves(labels, stem)
     offers = [
         (distance, image, label)
-        for distance, a, b in _partners(ours, theirs)
+        for distance, a, b in _partners(ours, theirs, mirrored)
         for name in ours[a]
         for label in theirs[b].get(name, ())
         for image in ours[a][name]
@@ -48,7 +55,9 @@ def _shelves(paths: Iterable[Path], stem: Callable[[Path], str]) -> _Shelves:
     return shelves
 
 
-def _partners(images: _Shelves, labels: _Shelves) -> list[tuple[tuple[int, ...], Path, Path]]:
+def _partners(
+    images: _Shelves, labels: _Shelves, mirrored: bool
+) -> list[tuple[tuple[int, ...], Path, Path]]:
     """Folders that mirror each other. Of the rest, those whose names do not contradict."""
     stems = {name for shelf in images.values() for name in shelf}
     useful = [x for x in labels if not stems.isdisjoint(labels[x])]
@@ -62,12 +71,22 @@ def _partners(images: _Shelves, labels: _Shelves) -> list[tuple[tuple[int, ...],
         spelt[spelling(below[folder])].append(folder)
     found = [(a, b) for b in useful for a in spelt[spelling(below[b])]]
     found = [(a, b) for a, b in found if images[a].keys() & labels[b].keys()]
-    # A word that all label folders share is only somebody's word for labels.
+    # As for Ultralytics, `labels` wins over raw annotations and captions of the same names.
+    usual = [(a, b) for a, b in found if "labels" in map(str.lower, below[b].parts)]
+    served = {a for a, _ in usual}
+    found = usual + [(a, b) for a, b in found if a not in served]
+    # A word that all label folders share is only somebody's word for labels. Where others do
+    # without further words, a folder that has some is not the truth, as in `predictions/test`.
     shared = frozenset.intersection(*(meant[x] for x in useful))
-    filler = {word for word in shared if not split_named(word)}
-    single = sorted(images.keys() - {a for a, _ in found})
+    filler, is_first = {word for word in shared if not split_named(word)}, not found
+    single = [] if mirrored else sorted(images.keys() - {a for a, _ in found})
     for b in sorted({*useful} - {b for _, b in found}):
-        found += [(a, b) for a in single if meant[a] <= meant[b] or meant[b] - filler <= meant[a]]
+        fitting = (
+            a
+            for a in single
+            if meant[b] - filler <= meant[a] or (is_first and meant[a] <= meant[b])
+        )
+        found += [(a, b) for a in fitting]
     return [((len(meant[a] ^ meant[b]), *distance(below[a], below[b])), a, b) for a, b in found]
 
 

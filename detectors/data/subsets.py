@@ -96,7 +96,10 @@ def find_lists(index: Index, images: Iterable[Path]) -> dict[Path, list[Path]]:
             (sets if in_sets else loose)[path] = [path]
     if sets:  # the lists for each class only repeat these
         index.files.read.update(*by_class.values())
-    return sets or by_class or (loose if any(split_in(x.stem) for x in loose) else {})
+    # A lone `blurry_train.txt` is somebody's note.
+    uses = {split_in(x.stem) for x in loose} - {None}
+    is_choice = len(uses) > 1 or any(split_named(x.stem) for x in loose)
+    return sets or by_class or (loose if is_choice else {})
 
 
 def listed(

@@ -10,7 +10,7 @@ import yaml
 from detectors.data import coco, subsets, voc, yolo
 from detectors.data.coco_results import read_truth
 from detectors.data.index import Index, frame_of, with_classes
-from detectors.data.layout import TYPES, home
+from detectors.data.layout import ORIGINALS, TYPES, home
 from detectors.data.pairing import pair
 from detectors.data.records import Dataset, Frame, Sample
 from detectors.data.yolo import URPC_CLASSES
@@ -19,8 +19,7 @@ from detectors.data.yolo_names import find_indexes, names_in_settings, read_sett
 from detectors.files.writing import write_text
 from physaug_cuda.io import InputError, progress, walk
 
-ORIGINALS = {"train2017": "train", "val2017": "val"}
-SUFFIX, SHEET = ".jpg", "water_types.png"
+SUFFIX, SHEET, UNFINISHED = ".jpg", "water_types.png", ".unfinished"
 
 
 def find_root(index: Index) -> Path | None:
@@ -42,6 +41,8 @@ def voc_dataset(index: Index, splits: dict[str, list[Sample]]) -> Dataset:
 
 def read(index: Index, root: Path) -> Dataset:
     files = index.files
+    if (root / UNFINISHED).exists():  # new images may lie beside old labels
+        raise InputError(f"{root} is not finished. Run its `physaug-detect water` command again.")
     given = {x: names_in_settings(read_settings(x), [root]) for x in find_indexes(index)}
     images = {x: subsets.named(files.images_in(root / x), root / x) for x in (*ORIGINALS, *TYPES)}
     labels = pair((x for own in images.values() for x in own.values()), files.of(".txt"))

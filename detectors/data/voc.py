@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -23,7 +24,6 @@ def is_annotation(path: Path) -> bool:
 def read(
     index: Index, images: Collection[Path], lists: Mapping[str, Sequence[Path]] | None = None
 ) -> dict[str, list[Sample]]:
-    """Classes are numbered as they are met, unless the index holds the only ones to keep."""
     real = pair(images, index.files.of(".xml"))
     index.files.read.update(real.values())
     folders = {label.parent: image.parent for image, label in real.items()}
@@ -43,22 +43,19 @@ def read(
             elif subsets.stem_of(name) not in bare:  # or else the image itself is reported
                 index.report("listed image is not found (left out)", where)
     splits = subsets.by_folders(unlisted, unlisted, index.files.root, listed)
-    fixed = bool(index.labels)
-    everything = {x for own in splits.values() for x in own.items()}
-    index.files.read.update(labels[image] for _, image in everything)
-    samples = {
-        (name, image): _sample(index, name, image, labels[image], fixed)
-        for name, image in progress(sorted(everything), "Reading annotations")
-    }
-    return {split: [samples[x] for x in own.items()] for split, own in splits.items()}
+    index.files.read.update(labels[image] for own in splits.values() for image in own.values())
+    sample = cache(lambda name, image: _sample(index, name, image, labels[image]))
+    return index.read_splits(
+        splits, lambda x: [sample(*y) for y in progress(splits[x].items(), f"Reading {x}")]
+    )
 
 
-def _sample(index: Index, name: str, image: Path, path: Path, fixed: bool) -> Sample:
+def _sample(index: Index, name: str, image: Path, path: Path) -> Sample:
     """`filename` is never read: it is too often wrong."""
     top = read_xml(path)
     if top.tag != "annotation":
         raise InputError(f"{path}:{top.get('line')}: expected VOC's <annotation>")
-    boxes = [_box(index, x, f"{path}:{x.get('line')}", fixed) for x in top.findall("object")]
+    boxes = [_box(index, x, f"{path}:{x.get('line')}") for x in top.findall("object")]
     declared = None
     if (size := top.find("size")) is not None:
         where = f"{path}:{size.get('line')}"
@@ -67,12 +64,12 @@ def _sample(index: Index, name: str, image: Path, path: Path, fixed: bool) -> Sa
     return index.fitted(name, image, declared, [box for box in boxes if box])
 
 
-def _box(index: Index, element: Element, where: str, fixed: bool) -> Box | None:
+def _box(index: Index, element: Element, where: str) -> Box | None:
     # Each file spells the name anew, and another kind of space must not make another class.
     name, corners = " ".join(element.findtext("name", "").split()), element.find("bndbox")
     if not name or corners is None:
         raise InputError(f"{where}: an <object> needs a <name> and a <bndbox>")
-    if fixed and name not in index.labels:
+    if index.fixed and name not in index.labels:
         index.report(f"box of the other class {name!r} (left out)", where)
         return None
     x0, y0, x1, y1 = [number(corners.findtext(tag), tag, where) for tag in _CORNERS]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from detectors.data import subsets
 from detectors.data.index import Index, in_order
-from detectors.data.layout import IMAGE_FOLDERS, home, split_named, split_names, words
+from detectors.data.layout import IMAGE_FOLDERS, ORIGINALS, home, split_named, split_names, words
 from detectors.data.pairing import locate, pair
 from detectors.data.records import Sample
 from detectors.data.subsets import Named
@@ -48,7 +48,9 @@ def read(
             files.add(place, 0, watched=folder in watched)
     labels: dict[Path, Path] = {}
     for images in (used, own):
-        labels |= pair(images, (x for x in files.of(".txt") if x not in files.read))
+        labels |= pair(
+            images, (x for x in files.of(".txt") if x not in files.read), mirrored=bool(labels)
+        )
         files.read.update(labels.values())
     if not labels:
         raise InputError(f"found no image in {root} with a label file of its name")
@@ -67,18 +69,22 @@ def read_splits(
     order = [x for split in in_order(splits) for x in splits[split].values() if x in labels]
     folders = {labels[image].parent: image.parent for image in order}
     names = class_names(index, folders, given) or {x: [*default] for x in folders if default}
-    first = 0
-    if URPC_CLASSES in names.values() and all(x.suffix == ".data" or not given[x] for x in given):
-        # DG-YOLO's authors number these from 1.
+    first, is_theirs = 0, any(x.name in ORIGINALS for x in folders)
+    is_theirs &= all(x.suffix == ".data" or not given[x] for x in given)
+    if is_theirs and URPC_CLASSES in names.values():  # DG-YOLO's authors number these from 1
         first = int(not any(re.search(r"(?m)^0\b", peek(labels[x])) for x in order))
     ids = {x: index.merge(dict(enumerate(y, first))) for x, y in names.items()}
     numbers = {} if ids else {x: x for x in range(MAX_CLASSES)}
-    samples: dict[str, list[Sample]] = {split: [] for split in splits}
-    for split, images in splits.items():
-        for name, image in progress(images.items(), f"Reading {split}"):
-            path = labels.get(image)
-            own = ids[path.parent] if path and ids else numbers
-            samples[split].append(read_labelled(index, name, image, path, own))
+
+    def read_one(name: str, image: Path) -> Sample:
+        path = labels.get(image)
+        return read_labelled(
+            index, name, image, path, ids[path.parent] if path and ids else numbers
+        )
+
+    samples = index.read_splits(
+        splits, lambda x: [read_one(*y) for y in progress(splits[x].items(), f"Reading {x}")]
+    )
     if not ids and order:
         index.report("no class names (numbers are used)", index.files.root)
         last = max(x.labels.max(initial=0) for own in samples.values() for x in own)
@@ -118,7 +124,7 @@ def _read_index(index: Index, path: Path) -> tuple[list[str], dict[Path, Named]]
             sources[root / split].append(found)
         elif split in ("train", "val"):
             raise InputError(f"{where}: cannot find {item:.200}, nor its end in {root}")
-        elif not found and (split == "test" or re.search(r"[/\\]|\.txt$", item)):
+        elif not found and (split == "test" or split in item or "images" in item.lower()):
             index.report("split is missing (left out)", where)
     splits = {split: _images(index, paths, bases) for split, paths in sources.items()}
     return names_in_settings(settings, bases), {x: y for x, y in splits.items() if y}

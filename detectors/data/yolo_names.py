@@ -71,22 +71,25 @@ def class_names(
 
     `given` are the index files' names. A list among the labels may have them in another order.
     """
-    root, found, file_in = index.files.root, {}, cache(_names_file)
+    root, found, file_in, clashes = index.files.root, {}, cache(_names_file), {}
     for folder, images in folders.items():
         path = max(given, key=lambda x: folder.is_relative_to(x.parent), default=root)
         index.merge(dict(enumerate(names := given.get(path, []))))
         near = [x for x in (folder, images, *folder.parents) if x.is_relative_to(root)]
-        file = next(
-            filter(None, map(file_in, near if names else [folder, *near, root, root.parent])), None
-        )
+        places = near if names else [folder, *near, root, root.parent]
+        file = next(filter(None, map(file_in, places)), None)
         own = _read_names(file) if file else []
         found[folder] = names or own
         if file and any(a != b for a, b in zip(own, names, strict=False)):
-            if {*own} <= {*names} and file.parent != path.parent:
-                found[folder] = own
-                index.report("classes are in another order (matched by name)", file)
-            else:
-                index.report(f"classes differ from those of {path.name} (not used)", file)
+            clashes[folder] = file, own
+    # Lists that all agree with each other are as likely to be outdated as the index is.
+    agree = len(clashes) == len(found) and len({tuple(x) for _, x in clashes.values()}) == 1
+    for folder, (file, own) in clashes.items():
+        if {*own} <= {*found[folder]} and not agree and all(file.parent != x.parent for x in given):
+            found[folder] = own
+            index.report("classes are in another order (matched by name)", file)
+        else:
+            index.report("classes differ from those of the index file (not used)", file)
     lists = {tuple(x) for x in found.values() if x}
     if len(lists) > 1 and (bare := [x for x in found if not found[x]]):
         raise InputError(f"{bare[0]} needs a classes.txt, since those of the other folders differ")

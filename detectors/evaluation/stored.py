@@ -39,6 +39,7 @@ def write_corruptions(
         # The labels are for the other folders too, so their copies must not fall behind.
         others = [x for x in select(["all", "tuning"], SEVERITIES) if x not in pairs]
         earlier = [job for job in _jobs(samples, others, out, ".png") if job.destination.exists()]
+        (out / LABELS).unlink(missing_ok=True)  # until the images are those that it describes
         failures = write_images(_jobs(samples, pairs, out, ".png") + earlier, workers, "corrupting")
         coco.write_json(out / LABELS, dataset, samples, ".png")
         return failures

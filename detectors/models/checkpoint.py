@@ -1,7 +1,7 @@
 """The checkpoint file: tensors and plain data, under a format number."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +24,7 @@ class TrainingState:
     scaler: dict[Any, Any]
     history: dict[Any, Any]
     data: str  # the digest of the images and labels
+    files: dict[str, str] = field(default_factory=dict)  # those of the weights that it began with
 
 
 @dataclass

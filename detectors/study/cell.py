@@ -15,7 +15,7 @@ from detectors.evaluation.scope import Scope
 from detectors.evaluation.scorer import Scorer
 from detectors.evaluation.summary import MEASURES, summarise
 from detectors.inference.predictor import Predictor
-from detectors.study.checks import describe_data, describe_files
+from detectors.study.checks import describe_data
 from detectors.study.plan import Cell
 from detectors.study.results import Result, write_result
 from detectors.training import inputs, run_folder
@@ -41,7 +41,7 @@ def run_cell(scope: Scope, out: Path, stored: Path | None, cell: Cell) -> str | 
 def _measure(cell: Cell, scope: Scope, run: Path, stored: Path | None) -> Result:
     resumed, start = (run / run_folder.LAST).exists(), time.monotonic()
     config, dataset = inputs.resolve(cell.config)
-    data, files = describe_data(config, dataset, stored), describe_files(cell.config)
+    data, files = describe_data(config, dataset, stored), inputs.describe_files(cell.config)
     train_on(config, dataset, run)
     trained = time.monotonic()
 

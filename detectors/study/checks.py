@@ -21,7 +21,7 @@ from detectors.study.report import PLOTS, TABLES
 from detectors.study.results import Data, read_result
 from detectors.training import inputs, run_folder
 from detectors.training.examples import Examples
-from physaug_cuda.io import InputError, walk
+from physaug_cuda.io import InputError
 
 
 def describe_data(config: Config, dataset: Dataset, stored: Path | None) -> Data:
@@ -41,18 +41,6 @@ def _used(config: Config, dataset: Dataset) -> list[Sample]:
     return [sample for name in names for sample in dataset.splits.get(name, [])]
 
 
-def describe_files(config: Config) -> dict[str, str]:
-    """The digests of an arm's weights and style photos, where they are at hand."""
-    named = (
-        config.weights,
-        config.backbone.weights,
-        config.water.weights,
-        *config.water.style_paths,
-    )
-    found = {x: [Path(x)] if Path(x).is_file() else walk(Path(x)).files for x in named if x}
-    return {name: content.digest(content.file_digests(x)) for name, x in found.items() if x}
-
-
 def check_kept(study: Study, out: Path, config: Config, dataset: Dataset, data: Data) -> None:
     """`results/` may have been deleted, to test the same runs under other conditions."""
     is_ours = (out / "results").exists() or any(cell.run(out).exists() for cell in study.cells())
@@ -61,7 +49,7 @@ def check_kept(study: Study, out: Path, config: Config, dataset: Dataset, data: 
             raise InputError(f"the report would replace {path}. Give another --out.")
     unproven = []
     for cell in (cell for cell in study.cells() if cell.result(out).exists()):
-        result, files = read_result(cell.result(out)), describe_files(cell.config)
+        result, files = read_result(cell.result(out)), inputs.describe_files(cell.config)
         changes = result.differences(cell, study.scope) + result.data.differences(data)
         changes += [f"{x} has changed" for x in files if result.files.get(x, files[x]) != files[x]]
         _refuse(cell.result(out), changes)

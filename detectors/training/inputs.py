@@ -5,11 +5,11 @@ from pathlib import Path
 from detectors.config import Config
 from detectors.config.loading import as_plain, config_from
 from detectors.data import open_dataset, urpc
-from detectors.data.content import shared_files
+from detectors.data.content import digest, file_digests, shared_files
 from detectors.data.records import Dataset
 from detectors.data.splits import HOLDOUT, hold_out, test_split
 from detectors.water.types import UNSEEN_TYPE
-from physaug_cuda.io import InputError, tell
+from physaug_cuda.io import InputError, tell, walk
 
 
 def open_data(config: Config) -> Dataset:
@@ -57,6 +57,15 @@ def _check_splits(dataset: Dataset, trained: str, named: str | None) -> str:
 
 def _absolute(path: str, *keywords: str) -> str:
     return path if path in keywords else str(Path(path).expanduser().resolve())
+
+
+def describe_files(config: Config) -> dict[str, str]:
+    """The digests of its weights and style photos, where they are at hand."""
+    found = {x: walk(Path(x)).files for x in (config.water.weights, *config.water.style_paths) if x}
+    # Not these as folders: a data set may be called `coco` too.
+    named = (config.weights, config.backbone.weights, *found)
+    found |= {x: [Path(x)] for x in named if x and Path(x).is_file()}
+    return {name: digest(file_digests(x)) for name, x in found.items() if x}
 
 
 def describe(config: Config, dataset: Dataset) -> None:

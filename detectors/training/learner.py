@@ -72,9 +72,9 @@ class Learner:
             torch.stack([x.isfinite().all() for x in self.model.state_dict().values()]).cpu()
         )
 
-    def state(self, history: dict[str, Any], data: str) -> TrainingState:
+    def state(self, history: dict[str, Any], data: str, files: dict[str, str]) -> TrainingState:
         scaler = self._fabric.strategy.precision.state_dict()
-        return TrainingState(self.optimizer.state_dict()["state"], scaler, history, data)
+        return TrainingState(self.optimizer.state_dict()["state"], scaler, history, data, files)
 
     def load_state(self, state: TrainingState) -> None:
         # The optimiser's own settings come from the config and this machine.

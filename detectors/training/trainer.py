@@ -69,6 +69,7 @@ class Trainer:
         self.step, self.history, self.saved_at = 0, History(), time.monotonic()
         files = [*examples.files(), *self.held_back]
         self.data = content.digest(dataset.classes, content.samples_digest(files), examples.recipe)
+        self.files = inputs.describe_files(config)
         if fabric.broadcast(self.data) != self.data:
             raise InputError(f"{dataset.root} differs from the first machine's copy")
         if saved is None:
@@ -81,6 +82,12 @@ class Trainer:
         self.learner = Learner(fabric, config, model, batcher)
         if saved and saved.training:
             self._check_data(saved, saved.training.data, files)
+            for name, earlier in saved.training.files.items():
+                if self.files.setdefault(name, earlier) != earlier:
+                    raise InputError(
+                        f"{name} has changed since the run in {out} began. {run_folder.ELSEWHERE} "
+                        "To go on with that run, move the file away."
+                    )
             self.learner.load_state(saved.training)
             self.step, self.history = saved.step, History(**saved.training.history)
 
@@ -155,7 +162,7 @@ class Trainer:
 
     def _save_last(self) -> None:
         self._check_weights()
-        self._save(run_folder.LAST, self.learner.state(vars(self.history), self.data))
+        self._save(run_folder.LAST, self.learner.state(vars(self.history), self.data, self.files))
         self.saved_at = time.monotonic()
 
     def _save(self, name: str, training: TrainingState | None = None) -> None:

@@ -10,7 +10,7 @@ from detectors.config import WaterConfig
 from detectors.data.copies import ImageJob, check_folder, outdated, write_images
 from detectors.data.images import read_image, read_sample
 from detectors.data.records import Dataset, Pixels, Sample
-from detectors.data.urpc import SHEET, SUFFIX, write_labels
+from detectors.data.urpc import SHEET, SUFFIX, UNFINISHED, write_labels
 from detectors.files.writing import claimed
 from detectors.models.devices import choose_device
 from detectors.report.pictures import contact_sheet, save_picture
@@ -35,6 +35,7 @@ def write_water(
     check_folder(out, dataset)
     with claimed(out, {**claim, **paths, "types": engine.names}):
         failures = []
+        (out / UNFINISHED).touch()
         for name, samples, types in parts:
             readers = {type_split(name, k): Restyled(engine, k, str(target)) for k in types}
             jobs = [
@@ -49,6 +50,7 @@ def write_water(
             failures += write_images([x for x in originals if not _copy(x)], workers, name)
             for folder in (*readers, f"{name}2017"):
                 write_labels(out, dataset, folder, done)
+        (out / UNFINISHED).unlink()
         if shown := done[:: max(1, len(done) // _SHEET_ROWS)][:_SHEET_ROWS]:
             columns = {"original": "val2017"}
             columns |= {f"{type_title(k)}: {engine.names[k - 1]}": f"val_type{k}" for k in TYPES}

@@ -43,7 +43,7 @@ def _walk(folder: Path, above: frozenset[Identity], depth: float, tree: Tree) ->
         return
     for entry in entries:
         path = folder / entry.name
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
+        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
             tree.hidden += 1
         elif entry.is_symlink() and identity(path) is None:  # it may have been a folder of images
             tree.files.append(path)

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors import InputError, evaluate, open_dataset, train
+from detectors import InputError, evaluate, load_config, open_dataset, train
 from detectors.cli import main
+from detectors.config.loading import as_yaml
 from detectors.data import content
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
@@ -119,6 +120,31 @@ def test_a_run_does_not_resume_on_other_pixels(bitmaps, tmp_path):
         train(config, tmp_path / "run")
 
 
+def test_a_run_does_not_stand_for_one_from_other_weights(trained_run, few_images, tmp_path):
+    start = shutil.copy(trained_run / "last.pt", tmp_path / "start.pt")
+    config = load_config(trained_run / "config.yaml", {"weights": start, "train.max_steps": 1})
+    first = train(config, tmp_path / "run")
+    shutil.copy(trained_run / "best.pt", start)
+    with pytest.raises(InputError, match=r"start\.pt has changed"):
+        train(config, tmp_path / "run")
+    start.unlink()
+    assert train(config, tmp_path / "run") == first
+
+
+def test_an_interrupted_rewrite_is_not_read(bitmaps, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    commands = [("water", bitmaps, tmp_path / "w"), ("corrupt", bitmaps, tmp_path / "c", *FOG)]
+    assert [run(*x, "--workers", 0) for x in commands] == [0, 0]
+    repaint(*bitmaps.rglob("*.bmp"))
+    monkeypatch.setattr("detectors.data.copies._write", interrupt)
+    assert [run(*x, "--workers", 0) for x in commands] == [130, 130]
+    assert not (tmp_path / "c/annotations.json").exists()
+    with pytest.raises(InputError, match="not finished"):
+        open_dataset(tmp_path / "w")
+
+
 def test_studies_that_share_a_cache_or_a_folder(trained_run, bitmaps, tmp_path, capsys):
     other, weights = shutil.copytree(bitmaps, tmp_path / "other"), tmp_path / "start.pt"
     repaint(*other.rglob("*.bmp"))
@@ -161,6 +187,11 @@ def test_validating_on_a_copy_of_a_training_image_must_be_asked_for(copy, bitmap
     with pytest.raises(InputError, match=r"1 images of val are also in train.*val_0001"):
         inputs.resolve(tiny("yolo", bitmaps))
     assert inputs.resolve(tiny("yolo", bitmaps, {"eval.split": "val"}))[0].eval.split == "val"
+    (copied := bitmaps.parent / "copied.yaml").write_text(
+        as_yaml(tiny("yolo", "toy", {"eval.split": "val"}))
+    )
+    with pytest.raises(InputError, match="also in train"):
+        inputs.resolve(load_config(copied, {"data": str(bitmaps)}))
 
 
 def test_no_copy_of_a_held_out_image_is_trained_on(tmp_path):

@@ -163,3 +163,13 @@ def test_a_deep_colour_photo_is_turned_upright(tmp_path, orientation):
     np.testing.assert_array_equal(
         read_image(tmp_path / "a.png"), read_image(tmp_path / "plain.png")
     )
+
+
+def test_a_hot_pixel_does_not_pass_for_16_bits(tmp_path):
+    values = np.full((64, 96), 682, np.uint16)
+    values[0, 0] = 65535
+    Image.fromarray(values).save(path := tmp_path / "a.png")
+    with pytest.raises(InputError, match="bit-depth"):
+        read_image(path)
+    (tmp_path / "bit-depth.txt").write_text("10")
+    assert read_image(path)[0, :2, 0].tolist() == [255, 170]

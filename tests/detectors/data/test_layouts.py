@@ -4,7 +4,17 @@ import pytest
 
 from detectors.data import open_dataset
 from physaug_cuda.io import InputError
-from tests.detectors.data.support import BOX, ROW, coco_file, expand, lay_out, names, places
+from tests.detectors.data.support import (
+    BOX,
+    ROW,
+    coco_file,
+    expand,
+    lay_out,
+    names,
+    places,
+    voc_object,
+    voc_xml,
+)
 
 A, B, AB = coco_file(["a.jpg"]), coco_file(["b.jpg"]), coco_file(["a.jpg", "b.jpg"])
 CAT = {"classes.txt": "cat"}
@@ -192,6 +202,17 @@ CLEAN = {
         {"VOC2007/ImageSets/Main/test.txt": "a", "VOC2012/ImageSets/Main/train.txt": "a"},
         {"train": "a", "test": "a"},
     ),
+    "images that are named like a licence": (
+        "images/{license_1,readme}.jpg labels/{license_1,readme}.txt",
+        CAT | {"LICENSE.txt": "Boxes (bbox) of a.jpg"},
+        {"train": "license_1 readme"},
+    ),
+    "Label Studio COCO, a project's number": (
+        "images/a.jpg",
+        {"result.json": coco_file(["images/7/a.jpg"])},
+        {"train": "images/7/a"},
+    ),
+    "a NAS's thumbnails": ("{a,b}.{jpg,xml} @eaDir/a.jpg/SYNOPHOTO_THUMB_M.jpg", ONE),
     "only val, in a wrapper": ("set/val/x/a.{jpg,xml}", {"val": "x/a"}),
 }
 
@@ -222,6 +243,7 @@ def test_clean_layouts(tmp_path, layout):
         {"bdd.json": [{"name": "c.jpg", "labels": []}]},
         {"more/cats.tfrecord": b"\0"},
         {"hard.txt": "a\n"},
+        {"blurry_train.txt": "train/a.jpg\n"},
     ],
     ids=lambda x: next(iter(x)),
 )
@@ -243,6 +265,10 @@ def test_what_is_not_read_is_reported(tmp_path, clean, stray):
         (["images/a.jpg xml/a.xml labels/a.txt", CAT], "yolo", ["xml/a.xml"]),
         (["images/a.jpg labels{,_old}/a.txt", CAT], "yolo", ["labels_old/a.txt"]),
         (["{JPEGImages,images}/a.jpg Annotations/a.xml"], "voc", ["images/a.jpg"]),
+        (["images/a.jpg {labels,annotations}/a.txt", CAT], "yolo", ["annotations/a.txt"]),
+        (["images/a.{jpg,txt} labels/a.txt", CAT], "yolo", ["images/a.txt"]),
+        (["train/a.jpg labels/train/a.txt", {"train.json": A}], "coco", ["labels/train/a.txt"]),
+        (["a.jpg", {"a.txt": "a photo of a cat", "train.json": A}], "coco", ["a.txt"]),
         (["a.{jpg,xml,txt}", {"data.yaml": "names: [cat]"}], "yolo", ["a.xml"]),
     ],
 )
@@ -269,6 +295,47 @@ def test_a_label_never_crosses_to_another_subset(tmp_path):
     dataset = open_dataset(tmp_path)
     assert {x: len(y[0].boxes) for x, y in dataset.splits.items()} == {"train": 1, "val": 0}
     assert places(dataset) == expand("images/{day,val}/a.jpg") + expand("labels/{night,test}/a.txt")
+
+
+@pytest.mark.parametrize("key", ["", "test: images/test"])
+def test_predictions_are_not_taken_for_the_truth(tmp_path, key):
+    lay_out(tmp_path, "images/{train/a,test/b}.jpg labels/train/a.txt predictions/test/b.txt")
+    lay_out(tmp_path, {"data.yaml": f"train: images/train\nnames: [cat]\n{key}"})
+    dataset = open_dataset(tmp_path)
+    assert len(dataset.split("test")[0].boxes) == 0
+    assert places(dataset) == ["images/test/b.jpg", "predictions/test/b.txt"]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["train/a.{jpg,xml} old/b.jpg", {"old/b.xml": "<annotation><object>"}],
+        ["train/a.{jpg,xml} old/b.jpg", {"old/b.xml": voc_xml(voc_object("ant"))}],
+        ["train/a.{jpg,txt} old/b.jpg", CAT, {"old/b.txt": "0 0.5 0.5 0.2 0.2 0.93"}],
+        ["train/a.{jpg,txt} old/b.txt", CAT, {"old/b.jpg": "junk"}],
+        ["train/a.jpg", {"train.json": A, "old.json": {"images": [{}], "categories": []}}],
+        ["{train/a,old/b}.jpg", {"train.json": A, "old.json": coco_file(["b.jpg"], [(1, "ant")])}],
+    ],
+)
+def test_a_further_subset_neither_stops_the_others_nor_changes_their_classes(tmp_path, parts):
+    dataset = open_dataset(lay_out(tmp_path, *parts))
+    assert (dataset.classes, dataset.split("train")[0].labels.tolist()) == (["cat"], [0])
+    assert not any(len(x.boxes) for x in dataset.splits.get("old", []))
+    assert places(dataset)
+    assert all("old" in x for x in places(dataset))
+
+
+def test_one_outdated_list_of_classes_does_not_overrule_the_index(tmp_path):
+    lay_out(tmp_path, "images/a.jpg labels/a.txt", {"labels/classes.txt": "dog\ncat"})
+    dataset = open_dataset(lay_out(tmp_path, {"data.yaml": "train: images\nnames: [cat, dog]"}))
+    assert dataset.split("train")[0].labels.tolist() == [0]
+    assert places(dataset) == ["labels/classes.txt"]
+
+
+def test_urpcs_names_alone_do_not_shift_the_ids(tmp_path):
+    classes = {"classes.txt": "echinus\nstarfish\nholothurian\nscallop\nwaterweeds"}
+    lay_out(tmp_path, "images/a.jpg", {"labels/a.txt": "1" + ROW[1:]}, classes)
+    assert open_dataset(tmp_path).split("train")[0].labels.tolist() == [1]
 
 
 def test_links(tmp_path):
