@@ -105,7 +105,9 @@ def _add_settings(parser: Any, kind: type, prefix: str) -> None:
             _add_settings(parser, hint, f"{name}.")
             continue
         choices = "|".join(map(str, get_args(hint))) if get_origin(hint) is Literal else "VALUE"
-        read = partial(_read_setting, str in (hint, *get_args(hint)))
+        read = partial(
+            _read_setting, get_origin(hint) is not dict and str in (hint, *get_args(hint))
+        )
         parser.add_argument(f"--{prefix}{name}", type=read, metavar=choices, help=text)
 
 

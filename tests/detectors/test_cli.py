@@ -6,10 +6,10 @@ import sys
 import pytest
 
 import detectors
-from detectors import load_config
+from detectors import Config, load_config
 from detectors.cli import main
 from detectors.cli.arguments import COMMANDS, parse
-from detectors.config.loading import as_yaml
+from detectors.config.loading import SHIPPED, as_plain, as_yaml, flatten, typed
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import TINY, shrunk, tiny
 from tests.detectors.training.runs import saved
@@ -53,6 +53,17 @@ def test_options_replace_only_the_values_that_they_name():
     assert load_config("urpc", settings) == expected
     settings = parse(["train", "--weights", "null"])[1]
     assert load_config("cityscapes", settings).weights is None
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_every_setting_can_be_given_as_an_option(name):
+    config = load_config(name)
+    config.physaug.settings, config.water.styles = {"mix": 0.5, "sigma": [0, 2]}, ["a", "b"]
+    words = [
+        f"--{key}={x if isinstance(x, str) else json.dumps(x)}"
+        for key, x in flatten(as_plain(config)).items()
+    ]
+    assert typed(Config, parse(["train", *words])[1]) == config
 
 
 def test_train_then_resume_with_the_folder_alone(few_images, tmp_path, monkeypatch, capsys):
