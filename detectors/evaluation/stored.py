@@ -17,7 +17,7 @@ from detectors.data.records import Dataset, Sample
 from detectors.data.splits import scattered
 from detectors.evaluation.corruptions import LIBRARY, SEVERITIES, Corrupted, Pair, select
 from detectors.files.cache import make_private
-from detectors.files.folders import claimed, read_claim
+from detectors.files.writing import claimed, read_claim
 from physaug_cuda.io import InputError, format_named_by, walk
 
 LABELS = "annotations.json"
@@ -39,6 +39,7 @@ def write_corruptions(
         # The labels are for the other folders too, so their copies must not fall behind.
         others = [x for x in select(["all", "tuning"], SEVERITIES) if x not in pairs]
         earlier = [job for job in _jobs(samples, others, out, ".png") if job.destination.exists()]
+        (out / LABELS).unlink(missing_ok=True)  # until the images are those that it describes
         failures = write_images(_jobs(samples, pairs, out, ".png") + earlier, workers, "corrupting")
         coco.write_json(out / LABELS, dataset, samples, ".png")
         return failures

@@ -1,7 +1,7 @@
 """The checkpoint file: tensors and plain data, under a format number."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +10,7 @@ from pydantic import Field, StrictInt, StrictStr
 
 from detectors.config.checks import CheckedConfig
 from detectors.config.loading import as_plain
-from detectors.files.validation import validated
+from detectors.files.validation import from_file
 from detectors.models.weights import read_plain, tensors_in
 from physaug_cuda.io import InputError, atomically
 
@@ -24,6 +24,7 @@ class TrainingState:
     scaler: dict[Any, Any]
     history: dict[Any, Any]
     data: str  # the digest of the images and labels
+    files: dict[str, str] = field(default_factory=dict)  # those of the weights that it began with
 
 
 @dataclass
@@ -51,17 +52,9 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    found = read_plain(path)
-    version = found.get(_FORMAT_KEY) if isinstance(found, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{path} is not a checkpoint of physaug-detect")
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}. Upgrade physaug-cuda to read it.")
-    tensors_in(found, path)
-    try:
-        return validated(Checkpoint, found)
-    except InputError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+    saved = from_file(Checkpoint, read_plain(path), path, _FORMAT_KEY, FORMAT)
+    tensors_in(saved.model, path)
+    return saved
 
 
 def find_checkpoint(run: str | Path, name: str = "last") -> Path:

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from detectors import InputError, train
-from detectors.cli.copies import water
-from detectors.files.folders import locked
+from detectors.cli.datasets import water
+from detectors.files.writing import locked
 from detectors.training import trainer
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import DG_YOLO, tiny
@@ -46,6 +46,7 @@ def test_stopped_after_every_file_that_it_saves(model, few_images, tmp_path, mon
     assert_same_run(tmp_path / "broken", tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_killed(few_images, tmp_path):
     config = tiny("yolo", few_images, EVERY_STEP | ARMS["yolo"] | {"train.epochs": 8})
     folder = tmp_path / "killed"
