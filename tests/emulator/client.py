@@ -15,13 +15,13 @@ class SanitizerError(Exception):
 
 class Emulator:
     def __init__(self, server, **environment):
-        self._environment = {
+        self.environment = {
             # Fresh memory reads as NaN, so a result shows any use of what was never written.
-            "ASAN_OPTIONS": f"malloc_fill_byte=255:max_malloc_fill_size={1 << 30}",
+            "ASAN_OPTIONS": f"malloc_fill_byte=255:max_malloc_fill_size={1 << 30}:detect_leaks=0",
             "TSAN_OPTIONS": "halt_on_error=1",
             **environment,
         }
-        self._server, self._process = server, None
+        self.server, self._process = server, None
         self.launches = 0
 
     def call(self, name, out, *arguments):
@@ -37,10 +37,12 @@ class Emulator:
     def check(self):
         self._exchange("check", b"")
 
+    def launched_kernels(self):
+        return {address for (address,) in struct.iter_unpack("Q", self._exchange("launched", b""))}
+
     def close(self):
         if self._process is not None:
-            self._process.kill()
-            self._process.communicate()
+            self._process.communicate()  # it ends with its input, and writes its coverage
             self._log.close()
             self._process = None
 
@@ -49,8 +51,8 @@ class Emulator:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
             # ThreadSanitizer's memory map does not allow for the widest address randomisation.
-            command = ["setarch", "-R", self._server]
-            self._process = subprocess.Popen(command, env=self._environment, **pipes)
+            command = ["setarch", "-R", self.server]
+            self._process = subprocess.Popen(command, env=self.environment, **pipes)
         self._process.stdin.write(_integers(len(name)) + name.encode() + payload)
         self._process.stdin.flush()
         header = self._process.stdout.read(24)

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
+#include <set>
 
 #define __global__
 #define __device__
@@ -20,6 +21,8 @@ struct dim3 {
 inline dim3 threadIdx, blockIdx, gridDim;
 
 namespace emulator {
+
+inline std::set<uintptr_t> launched;  // the address of every kernel that has run
 
 // Runs `kernel` in a fiber for each thread of each block.
 void run_grid(dim3 blocks, dim3 threads, const std::function<void()>& kernel);
@@ -77,6 +80,7 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ...) <= 4096, "the limit of drivers before r530");
+  emulator::launched.insert(reinterpret_cast<uintptr_t>(kernel));
   emulator::run_grid(config->gridDim, config->blockDim, [&] { kernel(arguments...); });
   return cudaSuccess;
 }

@@ -16,7 +16,10 @@
 #include "bindings/cpu_backend.h"
 #else
 #include "bindings/cuda_backend.h"
+#include "cuda_runtime.h"
 #include "fibers.h"
+
+extern "C" char __executable_start;
 #endif
 
 namespace physaug {
@@ -135,6 +138,13 @@ void serve_next() {
   if (name == "planar_waves") return serve(Ops::planar_waves);
   if (name == "random_filter") return serve(Ops::random_filter);
   if (name == "atmospheric_blend") return serve(Ops::atmospheric_blend);
+#ifndef SERVE_CPU
+  if (name == "launched") {  // as the symbol table has them
+    std::vector<uintptr_t> kernels(emulator::launched.begin(), emulator::launched.end());
+    for (uintptr_t& kernel : kernels) kernel -= reinterpret_cast<uintptr_t>(&__executable_start);
+    return reply(true, kernels.data(), kernels.size() * sizeof(uintptr_t));
+  }
+#endif
   raise_deferred_fault();
   reply(true, "", 0);
 }

@@ -1,3 +1,8 @@
+"""Here "every device" includes the CUDA kernels on the emulator, under AddressSanitizer.
+
+The other sanitizers take the grid of test_sanitizers.py, and the tests marked with `SANITIZED`.
+"""
+
 import pytest
 import torch
 
@@ -11,6 +16,25 @@ from tests.emulator.client import Emulator
 MULTIPROCESSORS = {"memory": 0, "races": 132}
 _BUILT = build_info()["cpu_levels"]
 LEVELS = _BUILT[: _BUILT.index(build_info()["cpu_level"]) + 1]  # those that this processor runs
+
+_DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=NEEDS_CUDA),
+    pytest.param("emulated-memory", marks=pytest.mark.slow),
+]
+_OTHER_SANITIZERS = [
+    pytest.param(name, marks=pytest.mark.slow)
+    for name in ("emulated-races", *(f"sanitized-{level}" for level in LEVELS))
+]
+# For what goes to the edges of memory: odd sizes, strides and arguments.
+SANITIZED = pytest.mark.parametrize("device", [*_DEVICES, *_OTHER_SANITIZERS], indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"emulate", "sanitize"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -39,27 +63,21 @@ def emulate(_emulators, monkeypatch):
 
 
 @pytest.fixture
-def sanitize(_emulators, monkeypatch):
+def sanitize(_emulators, monkeypatch, tmp_path_factory):
     """A function that sends all later operator calls to one level's CPU loops under sanitizers."""
 
     def start(level):
         if level not in _emulators:
-            _emulators[level] = Emulator(build_cpu_server(), PHYSAUG_CPU=level)
+            counts = str(tmp_path_factory.mktemp("coverage"))
+            _emulators[level] = Emulator(build_cpu_server(), PHYSAUG_CPU=level, GCOV_PREFIX=counts)
         monkeypatch.setattr(operators, "call", _emulators[level].call)
+        return _emulators[level]
 
     return start
 
 
-@pytest.fixture(
-    params=[
-        "cpu",
-        pytest.param("cuda", marks=NEEDS_CUDA),
-        *(f"emulated-{check}" for check in MULTIPROCESSORS),
-        *(f"sanitized-{level}" for level in LEVELS),
-    ]
-)
+@pytest.fixture(params=_DEVICES)
 def device(request):
-    """Here "every device" includes the CUDA kernels and the CPU loops under sanitizers."""
     kind, _, variant = request.param.partition("-")
     if variant:
         request.getfixturevalue("emulate" if kind == "emulated" else "sanitize")(variant)

@@ -8,6 +8,7 @@ import torch
 
 from physaug_cuda import PRESETS, PhysAug
 from physaug_cuda._backend import operators
+from tests.operators.conftest import SANITIZED
 from physaug_cuda.effects import POINTWISE
 
 
@@ -175,6 +176,7 @@ CHANGES = [
 ]
 
 
+@SANITIZED
 def test_a_changed_argument_is_refused_or_stays_within_its_memory(device):
     outcomes = set()
     for name, arguments in good_calls(device):

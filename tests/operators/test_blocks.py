@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from physaug_cuda import PhysAug, atmospheric_blend, planar_waves, random_filter, reference
+from tests.operators.conftest import SANITIZED
 from tests.operators.views import VIEWS
 from tests.support import DTYPES, LAYOUTS, assert_matches, make_images
 
@@ -59,6 +60,7 @@ def test_filter_across_several_tiles(device, size, method):
     compare_filter(make_images((2, 1, 70, 135), device=device), size, method)
 
 
+@SANITIZED
 @pytest.mark.parametrize("method", ["direct", "fft"])
 @pytest.mark.parametrize("shape", [(1, 1), (1, 6), (5, 2), (9, 12)], ids=str)
 def test_filter_larger_than_the_image(device, shape, method):
@@ -70,6 +72,7 @@ def test_filter_of_a_wide_image(device, method):
     compare_filter(make_images((1, 3, 70, 1000), torch.uint8, "channels_last", device), 5, method)
 
 
+@SANITIZED
 @pytest.mark.parametrize(("size", "method"), [(3, "direct"), (5, "direct"), (5, "fft")])
 @pytest.mark.parametrize("view", VIEWS)
 def test_filter_of_a_view(device, view, size, method):
@@ -123,6 +126,7 @@ def test_blend_of_dense_rgb_under_one_light(device, shape, dtype, layout):
     compare_blend(images, torch.rand(shape, device=device), torch.rand(2, 3, 1, 1, device=device))
 
 
+@SANITIZED
 @pytest.mark.parametrize("view", VIEWS)
 def test_blend_of_views(device, view):
     compare_blend(*(VIEWS[view](make_images((2, 3, 10, 32), device=device)) for _ in range(3)))

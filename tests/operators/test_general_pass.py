@@ -9,6 +9,7 @@ from torchvision.tv_tensors import Video
 
 from physaug_cuda import BatchPhysAug, PhysAug, check, physaug, reference
 from physaug_cuda.effects import POINTWISE
+from tests.operators.conftest import SANITIZED
 from tests.operators import test_batch
 from tests.operators.test_clips import fading
 from tests.operators.test_physaug import LOUD, compare
@@ -38,6 +39,7 @@ def test_every_dtype_and_layout(device, effect, dtype, layout, width, steps):
     assert not torch.equal(result, images)
 
 
+@SANITIZED
 @ALONE_OR_AFTER
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
@@ -110,6 +112,7 @@ def test_the_overshoot_of_a_resize_is_clipped(device, effect):
     compare(images, **settings_for(effect, False))
 
 
+@SANITIZED
 @pytest.mark.parametrize("value", [3e38, -3e38, 1e-45])
 def test_extreme_values_give_an_image_in_range(device, effect, value):
     params = PhysAug(**settings_for(effect, False)).sample(1)
@@ -120,7 +123,7 @@ def test_extreme_values_give_an_image_in_range(device, effect, value):
         assert 0 <= result.min() <= result.max() <= 1, name
 
 
-@pytest.mark.parametrize("on", ["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("on", ["cpu", pytest.param("emulated", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_a_bad_image_or_value_is_an_error(effect, on, request):
     wait = request.getfixturevalue("emulate")().check if on == "emulated" else check
     images = make_images((2, 3, 5, 19), device="cuda" if on == "cuda" else "cpu")

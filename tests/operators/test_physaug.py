@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from physaug_cuda import Params, PhysAug, physaug, reference
+from tests.operators.conftest import SANITIZED
 from tests.operators.views import VIEWS
 from tests.support import DTYPES, LAYOUTS, assert_matches, make_images
 
@@ -31,6 +32,7 @@ def test_every_dtype_and_layout(device, preset, dtype, layout, width):
     assert compare(images, preset, **LOUD).stride() == images.stride()
 
 
+@SANITIZED
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
 @pytest.mark.parametrize(
@@ -80,6 +82,7 @@ def test_large_kernels_in_every_dtype(device, kernel_size, dtype):
     compare(make_images((1, 3, 21, 30), dtype, device=device), kernel_size=kernel_size, **LOUD)
 
 
+@SANITIZED
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32], ids=str)
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_view_gives_exactly_what_its_copy_gives(device, view, dtype):
@@ -95,6 +98,7 @@ def test_expanded_images(device, shape):
     compare(make_images(shape, device=device).expand(2, 3, 9, 24), **LOUD)
 
 
+@SANITIZED
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_an_image_of_several_bands_and_tiles(device, layout):
     compare(make_images((1, 3, 150, 1600), torch.uint8, layout, device), **LOUD)

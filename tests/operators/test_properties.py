@@ -17,11 +17,13 @@ from physaug_cuda import (
 )
 from physaug_cuda.effects import POINTWISE
 from tests.fuzzing import EFFORT
+from tests.operators.conftest import SANITIZED
 from tests.operators.test_batch import step_by_step
 from tests.support import DTYPES, FULL_SCALE, make_images
 
 hypothesis = pytest.importorskip("hypothesis")
 st = hypothesis.strategies
+pytestmark = SANITIZED
 
 SETTINGS = {
     "p": st.sampled_from([1, 0.5]),
