@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 
 
 def kernels_not_launched(emulator):
@@ -15,16 +16,16 @@ def kernels_not_launched(emulator):
     return sorted(name for address, name in kernels.items() if address not in launched)
 
 
-def functions_of_the_loops(emulator, level, folder):
-    """Each instance of each function of csrc/cpu, and whether it ran. `folder` has the counts."""
+def functions_not_run(emulator, level, folder):
+    """Those of csrc/cpu, where a template counts once. `folder` has gcov's counts."""
     emulator.close()
     name = f"loops.cpp.{level}"
     [counts] = folder.rglob(f"{name}.gcda")
     shutil.copy(emulator.server.with_name(f"{name}.gcno"), counts.parent)
     report = subprocess.check_output(["gcov", "--json-format", "--stdout", counts], cwd=folder)
-    return [
-        (file["file"].rpartition("/")[2], x["start_line"], x["demangled_name"], x["execution_count"])
-        for file in json.loads(report)["files"]
-        if "/csrc/cpu/" in file["file"]
-        for x in file["functions"]
-    ]
+    calls = Counter()
+    for file in json.loads(report)["files"]:
+        for function in file["functions"] if "/csrc/cpu/" in file["file"] else []:
+            calls[f"{file['file']}:{function['start_line']}"] += function["execution_count"]
+    assert len(calls) > 100
+    return sorted(place for place, count in calls.items() if not count)

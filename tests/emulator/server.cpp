@@ -116,7 +116,7 @@ void receive(std::optional<Received>& value) {
 void reply(bool succeeded, const void* data, int64_t bytes) {
   const int64_t header[] = {succeeded, take_launch_count(), bytes};
   fwrite(header, sizeof header, 1, stdout);
-  fwrite(data, 1, bytes, stdout);
+  if (bytes) fwrite(data, 1, bytes, stdout);
   fflush(stdout);
 }
 

@@ -8,8 +8,8 @@ import torch
 
 from physaug_cuda import PRESETS, PhysAug
 from physaug_cuda._backend import operators
-from tests.operators.conftest import SANITIZED
 from physaug_cuda.effects import POINTWISE
+from tests.operators.conftest import SANITIZED
 
 
 def good_calls(device):

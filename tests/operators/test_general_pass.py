@@ -9,8 +9,8 @@ from torchvision.tv_tensors import Video
 
 from physaug_cuda import BatchPhysAug, PhysAug, check, physaug, reference
 from physaug_cuda.effects import POINTWISE
-from tests.operators.conftest import SANITIZED
 from tests.operators import test_batch
+from tests.operators.conftest import SANITIZED
 from tests.operators.test_clips import fading
 from tests.operators.test_physaug import LOUD, compare
 from tests.operators.views import VIEWS
@@ -123,7 +123,14 @@ def test_extreme_values_give_an_image_in_range(device, effect, value):
         assert 0 <= result.min() <= result.max() <= 1, name
 
 
-@pytest.mark.parametrize("on", ["cpu", pytest.param("emulated", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize(
+    "on",
+    [
+        "cpu",
+        pytest.param("emulated", marks=pytest.mark.slow),
+        pytest.param("cuda", marks=pytest.mark.cuda),
+    ],
+)
 def test_a_bad_image_or_value_is_an_error(effect, on, request):
     wait = request.getfixturevalue("emulate")().check if on == "emulated" else check
     images = make_images((2, 3, 5, 19), device="cuda" if on == "cuda" else "cpu")

@@ -1,7 +1,6 @@
 """A small grid that takes every kernel through each sanitizer, and proof that it does."""
 
 import itertools
-import re
 import shutil
 from pathlib import Path
 
@@ -54,6 +53,10 @@ def run_the_grid():
         compare(strided, kernel_size=9)
         compare(strided)
         compare_filter(strided, 3, "direct")
+        narrow = make_images((1, 1, 2, 3), dtype)  # than any vector of floats
+        compare_filter(narrow, 3, "direct")
+        for way in WAYS:
+            compare(narrow, stretch=False, **way)
     clip, params = make_images((2, 4, 10, 21), torch.uint8, "channels_last"), PhysAug().sample(1)
     assert_matches(physaug(Video(clip), params), reference.physaug(clip, params))
     compare(make_images((3, 1, 130, 340), torch.uint8))  # enough for several threads
@@ -78,10 +81,7 @@ def test_the_grid_runs_every_cpu_loop(level, sanitize):
     counts = Path(emulator.environment["GCOV_PREFIX"])
     shutil.rmtree(counts, ignore_errors=True)
     run_the_grid()
-    functions = reach.functions_of_the_loops(emulator, level, counts)
-    for f in functions:
-        if not f[3]: print(f[0], f[1], f[2].replace("physaug::cpu::(anonymous namespace)::","").replace("physaug::","")[:150])
-    assert 0, len(functions)
+    assert reach.functions_not_run(emulator, level, counts) == []
 
 
 @pytest.mark.parametrize("level", LEVELS)
