@@ -14,6 +14,7 @@ _BY_WAY_OF = {
     **dict.fromkeys(("CMYK", "YCbCr", "HSV", "LAB", "RGBX"), "RGB"),
     **{"1": "L", "RGBa": "RGBA", "La": "LA"},
 }
+_MEDIAN_CUT = Image.Quantize.MEDIANCUT  # Pillow 13's default is coarser, by up to ten levels
 
 
 def unwrap(image: Image.Image) -> tuple[np.ndarray, Rewrap]:
@@ -80,7 +81,7 @@ def _keep_colour_key(colours: np.ndarray, before: np.ndarray, colour: object) ->
 def _to_palette(colours: np.ndarray, image: Image.Image) -> Image.Image:
     """A new palette for the new colours."""
     if image.mode == "PA":
-        result = Image.fromarray(colours).quantize().convert("PA")
+        result = Image.fromarray(colours).quantize(method=_MEDIAN_CUT).convert("PA")
         result.putalpha(image.getchannel("A"))
         return result
     alpha = np.asarray(image.convert("RGBA").getchannel("A"))
@@ -93,7 +94,7 @@ def _to_palette(colours: np.ndarray, image: Image.Image) -> Image.Image:
     for level in levels:
         chosen = alpha == level
         spare = (256 - len(levels)) * int(chosen.sum()) // alpha.size if level else 0
-        part = Image.fromarray(colours[chosen][None]).quantize(1 + spare)
+        part = Image.fromarray(colours[chosen][None]).quantize(1 + spare, _MEDIAN_CUT)
         used = np.asarray(part)[0]
         indices[chosen] = used + len(opacities)
         entries = int(used.max()) + 1

@@ -51,6 +51,8 @@ def _decode(image: Any, output_format: str | None) -> Picture:
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation
         metadata["exif"] = exif.tobytes()
+    # An open file keeps its tags, and needs its own `info` to load again.
+    frames = [frame.copy() if frame is image else frame for frame in frames]
     for frame in frames:
         frame.info = {key: value for key, value in frame.info.items() if key in FRAME_INFO}
     return Picture(frames, kind, metadata, orientation, narrowed, plain)

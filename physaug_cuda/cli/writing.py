@@ -45,6 +45,5 @@ def copy_mask(picture: Picture, source: Path, path: Path) -> None:
     elif picture.plain:
         shutil.copyfile(source, path)
     else:
-        frames = [frame.copy() for frame in picture.frames]  # a TIFF's own would keep its tags
         metadata = picture.metadata | {"optimize": False}  # or a GIF's palette is renumbered
-        encode(replace(picture, frames=frames, metadata=metadata), path)
+        encode(replace(picture, metadata=metadata), path)
