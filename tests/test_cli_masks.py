@@ -92,6 +92,7 @@ def test_exact_masks_need_no_name_and_no_partner(physaug, kind, suffix):
         ("x/a.jpg", "y/a.png", Image.new("L", SIZE)),
         ("a_jpg.rf.1f.jpg", "a_jpg.rf.1f_mask.png", Image.new("L", SIZE)),
         ("rgb/img_01.jpg", "depth/depth_01.png", GREY),
+        ("rgb/a.jpg", "alpha/a.png", GREY),
         ("frame-01.color.jpg", "frame-01.depth.png", DEEP),
         ("leftImg8bit/ulm_01_leftImg8bit.png", "disparity/ulm_01_disparity.png", DEEP),
         ("left/a.jpg", "depth_maps/a.tif", photo("F")),
@@ -106,6 +107,7 @@ def test_other_labels_are_known_by_name_or_partner(physaug, photo_name, mask_nam
     [
         {"with_mask/1.jpg": PHOTO, "without_mask/1.jpg": PHOTO, "mask-wearing.png": PHOTO},
         {"segmentation/images/1.png": GREY, "segmentation/raw/2.png": GREY, "damask/3.png": GREY},
+        {"normal/1.png": GREY, "pneumonia/1.png": GREY, "flowers/1.jpg": PHOTO},
         {"visible/1.jpg": PHOTO, "infrared/1.png": GREY},
         {"day/1.png": PHOTO, "night/1.png": PHOTO.point(lambda value: value // 8)},
         {"train/1.png": DEEP, "val/1.png": DEEP},
@@ -119,7 +121,12 @@ def test_photos_that_have_something_of_a_mask_are_augmented(physaug, files):
 
 
 @pytest.mark.parametrize(
-    ("name", "image"), [("mask/1.jpg", PHOTO), ("depth/2.png", GREY), ("x/1.png", DEEP)]
+    ("name", "image"),
+    [
+        *((f"{folder}/1.jpg", PHOTO) for folder in ("mask", "normals", "flow")),
+        ("depth/2.png", GREY),
+        ("x/1.png", DEEP),
+    ],
 )
 def test_a_doubtful_file_fails_until_it_is_settled(physaug, name, image):
     files = {"face/1.jpg": PHOTO, name: image}

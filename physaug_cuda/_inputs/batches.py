@@ -15,7 +15,8 @@ def batch_indices(node: Any, paths: list[Path], is_paired: bool = False) -> dict
     parts = children(node)
     # A tuple is one sample, unless it has a twin as in (images, targets).
     is_batch = _is_sequence(node) and (is_paired or not isinstance(node, tuple)) and _is_even(node)
-    lengths = [] if is_batch else [len(part) for part in parts.values() if _is_sequence(part)]
+    columns = [] if is_batch else [part for part in parts.values() if _is_sequence(part)]
+    lengths = [len(column) for column in columns if _could_be_column(column)]
 
     found = {}
     for key, tails in by_first_step(paths).items():
@@ -32,6 +33,11 @@ def _is_even(items: Any) -> bool:
         for item in items
     )
     return all(other == first for other in others)
+
+
+def _could_be_column(items: Any) -> bool:
+    """What a batch has for each sample is text for all or for none, unlike a name and a number."""
+    return len({isinstance(item, str) for item in items}) == 1
 
 
 def _is_sequence(value: Any) -> bool:

@@ -30,17 +30,20 @@ def role_by_type(value: Any) -> Role:
 
 
 def role_by_name(path: Path) -> Role:
-    """The innermost name that tells. All that lies within a label is a label."""
-    names = [key for key in path if isinstance(key, str)]
-    for outward, name in enumerate(reversed(names)):
+    """All that lies within a label is a label, unless an inner name puts that in doubt."""
+    role: Role = None
+    is_in_label = False
+    for name in (key for key in path if isinstance(key, str)):
         words = [word.rstrip("0123456789") for word in name.lower().replace("-", "_").split("_")]
         others = [word for word in words if not _is_among(word, _IMAGE_WORDS)]
         if len(others) < len(words):  # `image_embedding` and `target_image` tell nothing
-            is_plain = outward == 0 and all(word in _BESIDE_IMAGE_WORDS for word in others)
-            return "image" if is_plain else None
-        if any(_is_among(word, _LABEL_WORDS) for word in words):
-            return "label"
-    return None
+            is_plain = all(word in _BESIDE_IMAGE_WORDS for word in others)
+            role = "image" if is_plain and not is_in_label else None
+        elif any(_is_among(word, _LABEL_WORDS) for word in words):
+            role, is_in_label = "label", True
+        elif role == "image":  # a part of an image's record, such as its camera
+            role = None
+    return role
 
 
 def _is_among(word: str, words: set[str]) -> bool:

@@ -15,6 +15,7 @@ from torch import Tensor
 Path = tuple[Any, ...]  # the indices, keys and field names that lead to a part of the sample
 
 SEQUENCES = (tuple, list, deque)
+_PLAIN = (*SEQUENCES, dict)
 _ARRAYS = (Tensor, np.ndarray, Image.Image)
 _SCALARS = (int, float, str, bytes, type(None))
 
@@ -33,8 +34,11 @@ def children(node: Any) -> dict[Any, Any]:
         return dict(node.items())
     if dataclasses.is_dataclass(type(node)):
         return {field.name: getattr(node, field.name, None) for field in dataclasses.fields(node)}
-    # Only its own arrays: an unknown object may refer to a whole data set.
-    return {name: x for name, x in getattr(node, "__dict__", {}).items() if is_array(x)}
+    # An unknown object may refer to a whole data set, so only one that holds an array is opened.
+    fields = getattr(node, "__dict__", {})
+    if not any(map(is_array, fields.values())):
+        return {}
+    return {name: x for name, x in fields.items() if is_array(x) or isinstance(x, _PLAIN)}
 
 
 def arrays_in(node: Any, path: Path = (), outer: tuple[Any, ...] = ()) -> dict[Path, Any]:
@@ -44,7 +48,7 @@ def arrays_in(node: Any, path: Path = (), outer: tuple[Any, ...] = ()) -> dict[P
             continue
         if is_array(child):
             found[(*path, key)] = child
-        elif isinstance(child, (*SEQUENCES, dict)):
+        elif isinstance(child, _PLAIN):
             found.update(arrays_in(child, (*path, key), outer))
         elif not any(child is each for each in outer):  # objects may refer to each other
             found.update(arrays_in(child, (*path, key), (*outer, child)))

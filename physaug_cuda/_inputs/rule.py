@@ -102,7 +102,8 @@ def _sorted_by_marks(arrays: dict[Path, Any]) -> tuple[list[Path], list[Path]]:
             marked.append(path)
         elif by_name != "label":
             unmarked.append(path)
-    return marked, unmarked
+    # Beside a real image, a table named `pixels` or `frames` holds coordinates or numbers.
+    return [path for path in marked if not is_flat_table(arrays[path])] or marked, unmarked
 
 
 def require_alike(images: dict[Path, Any]) -> None:

@@ -17,7 +17,7 @@ from physaug_cuda.io import InputError
 
 _LABEL = (
     "(?:mask|label|seg|segmentation|semantic|instance|panoptic|annot|annotation|gt|truth"
-    "|groundtruth|trimap|matte|depth|disp|disparity)(?:map|id)?s?"
+    "|groundtruth|trimap|matte|depth|disp|disparity|flow|normals|normalmap|alpha)(?:map|id)?s?"
 )
 _LABEL_WORD = re.compile(_LABEL)
 _LABEL_ENDING = re.compile(f"(?:[-_. ]{_LABEL})+$", re.IGNORECASE)

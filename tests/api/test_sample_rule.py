@@ -1,5 +1,7 @@
 """Any sample: each image is changed and each label kept, or the call is refused."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -96,3 +98,56 @@ def test_named_parts_are_never_refused(images, labels, segmentation, random):
     keys, kinds = zip(*named, strict=True)
     parts = made(kinds)
     assert_right(kinds, parts, PhysAug()(dict(zip(keys, parts, strict=True))).values())
+
+
+def object_of_pixels(aug, parts):
+    out = aug({"image": parts[0], "mask": SimpleNamespace(pixels=parts[1])})
+    return out["image"], out["mask"].pixels
+
+
+def nested(outer, inner):
+    def call(aug, parts):
+        out = aug({outer: {inner: parts[1]}, "image": parts[0]})
+        return out["image"], out[outer][inner]
+
+    return call
+
+
+@SEEDED
+@hypothesis.given(
+    PAIR,
+    st.sampled_from(
+        [
+            nested("masks", "frame0"),
+            nested("segmentation", "rgb"),
+            nested("depth", "image"),
+            object_of_pixels,
+            lambda aug, parts: aug(tuple(parts), ("a", 1))[0],
+        ]
+    ),
+)
+def test_a_label_with_something_of_an_image_is_never_changed(kinds, call):
+    assert_right_or_refused(kinds, call)
+
+
+def test_an_image_within_a_labels_name_is_never_skipped():
+    for kind in COLOUR_IMAGES:
+        assert_right_or_refused([kind, kind], nested("target", "image"))
+        image, mask = made([kind, next(iter(MAPS))])
+        out = PhysAug()({"segmentation": {"image": image, "mask": mask}})["segmentation"]
+        assert is_changed(image, out["image"])
+        assert out["mask"] is mask
+
+
+def test_coordinates_named_pixels_pass():
+    sample = {"image": torch.rand(3, 20, 30), "pixels": torch.rand(20, 2).numpy()}
+    out = PhysAug()(sample)
+    assert out["pixels"] is sample["pixels"]
+    assert is_changed(sample["image"], out["image"])
+
+
+def test_an_object_with_a_list_of_images_beside_a_map():
+    sample = SimpleNamespace(images=list(torch.rand(2, 3, 20, 30)), valid=torch.rand(1, 20, 30))
+    out = PhysAug()(sample)
+    assert out.valid is sample.valid
+    assert all(map(is_changed, sample.images, out.images))
