@@ -44,6 +44,7 @@ def main(arguments: list[str] | None = None) -> int:
     command += ["--quick"] * options.quick + ["-k", options.only or "", *for_pytest]
     # NumPy's BLAS is not used for the work, and its idle threads would spin.
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **LEVELS.get(options.cpu, {})}
+    environment.pop("PYTEST_XDIST_WORKER", None)  # or pytest-benchmark would time nothing
     before = _modified(results)
     status = subprocess.run(command, env=environment, check=False).returncode
     if _modified(results) != before and results.stat().st_size:  # or nothing was timed
