@@ -22,9 +22,9 @@ from benchmarks.memory import keep_freed_memory
 from detectors import Config, load_config
 from detectors.data.records import Dataset
 from detectors.models.build import new_detector
-from detectors.training import inputs, processes
+from detectors.training import inputs
 from detectors.training.examples import Example, Examples
-from detectors.training.learner import collate, make_optimizer
+from detectors.training.learner import collate, launch, make_optimizer
 from detectors.training.schedule import Schedule
 from detectors.training.trainer import Trainer
 
@@ -120,7 +120,7 @@ def measure(name: str, data: str, steps: int) -> dict[str, Stopwatch]:
     arms = _ARMS | (_DG_YOLO if config.water.train and config.model == "yolo" else {})
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        trainer = _TakingTurns(processes.launch(config), config, dataset, folder, None)
+        trainer = _TakingTurns(launch(config), config, dataset, folder, None)
         watches = {arm: Stopwatch(trainer.fabric.device) for arm in (*arms, _TRAINER)}
         trainer.watch = watches[_TRAINER]
         trainer.loops = [

@@ -11,21 +11,21 @@ from typing import Annotated, Any, Literal, NoReturn, Union, get_args, get_origi
 
 from docstring_parser import parse_from_object
 
-from detectors.cli import PROGRAM, datasets, runs, studies
+from detectors.cli import PROGRAM, datasets, runs
 from detectors.config import Config
 from detectors.evaluation.scope import Scope
-from detectors.files.yaml_tree import read_value
+from detectors.files.settings import read_value
 from physaug_cuda.io import InputError
 
 Command = Callable[..., Any]
 
 COMMANDS: tuple[Command, ...] = (
     *(datasets.inspect, runs.train, runs.evaluate, runs.predict, runs.explain, runs.export),
-    *(datasets.score, datasets.corrupt, datasets.water, studies.styles, studies.study),
+    *(datasets.score, datasets.corrupt, datasets.water, datasets.styles, runs.study),
 )
 _SETTINGS: dict[Command, Any] = {
     runs.train: {"": Config},
-    studies.study: {"": Config, "test.": Scope},
+    runs.study: {"": Config, "test.": Scope},
 }
 # For the options that a docstring leaves out.
 _SHARED_HELP = {

@@ -1,18 +1,17 @@
-"""The subcommands that work on a data set, and need no run."""
+"""The subcommands that work on a data set, and not on a run."""
 
 from collections.abc import Iterable, Sequence
 from json import dumps
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from detectors.config import WaterConfig
-from detectors.data import open_dataset
+from detectors.config import BackboneConfig, WaterConfig
+from detectors.data import open_dataset, test_split
 from detectors.data.layout import TYPES
 from detectors.data.records import count_boxes
-from detectors.data.splits import test_split
-from detectors.evaluation.corruptions import SEVERITIES, select
+from detectors.evaluation.scope import SEVERITIES, select
 from detectors.report.tables import align
-from physaug_cuda.io import printable
+from physaug_cuda.io import InputError, printable
 
 _PLACES = 3  # shown for each kind of problem
 
@@ -65,9 +64,8 @@ def score(truth: str, detections: str, json: bool = False) -> None:
             `file_name` or a `category`, those count before the ids.
         json: Prints JSON, with scores from 0 to 1, in place of the table.
     """
-    from detectors.data.coco_results import read_results, read_truth
-    from detectors.evaluation.metrics import score_detections
-    from detectors.evaluation.tables import class_table
+    from detectors.data.coco_json import read_results, read_truth
+    from detectors.evaluation.metrics import class_table, score_detections
 
     dataset = read_truth(Path(truth))
     found = read_results(Path(detections), dataset)
@@ -91,7 +89,7 @@ def corrupt(
         corruptions: Names, `all` for ImageNet-C's 15 (the default), or `tuning` for its other 4.
         severities: From 1 to 5. By default all five.
     """
-    from detectors.evaluation.stored import write_corruptions
+    from detectors.evaluation.corruptions import write_corruptions
 
     pairs, dataset = select(corruptions or "all", severities or SEVERITIES), open_dataset(data)
     count = len(dataset.split(split := test_split(dataset, split)))
@@ -119,7 +117,8 @@ def water(
         split: Becomes the validation split. By default `val`, or `test` if there is none.
         device: `cuda` is for `wct2`, and uses one process.
     """
-    from detectors.water.folders import SHEET, write_water
+    from detectors.data.urpc import SHEET
+    from detectors.water.datasets import write_water
 
     dataset = open_dataset(data)
     dataset.tell_problems()
@@ -127,3 +126,49 @@ def water(
     failures = write_water(dataset, test_split(dataset, split), out, config, device, workers)
     print(printable(f"Wrote the originals and the water types to {out}. {SHEET} shows a few."))
     return failures
+
+
+def styles(
+    data: str,
+    out: Path,
+    baseline: str | None = None,
+    runs: list[str] | None = None,
+    engine: Literal["auto", "optics", "colour", "wct2"] = "auto",
+    styles: list[str] | None = None,
+    weights: str | None = None,
+    split: str | None = None,
+    images: int = 16,
+    backbone: str = "resnet50.tv_in1k",
+    backbone_weights: str = "pretrained",
+    device: str = "auto",
+) -> None:
+    """Measures the style distance between water types, and correlates it with training's gains.
+
+    Args:
+        out: The folder for `styles.json` and `styles.png`.
+        baseline: A run that was trained on the originals alone.
+        runs: Each trained on the originals and one type. The water is then the one they had.
+        engine: `auto` reads the data set's own type folders if it has any, and else is `optics`.
+        images: How many of the split's images a type's style is averaged over.
+        backbone: The timm model whose features are compared.
+        backbone_weights: `pretrained` downloads timm's, `random` takes none, or a file.
+    """
+    from detectors.study import style
+
+    water = WaterConfig(engine=engine, styles=styles or [], weights=weights)
+    if bool(baseline) != bool(runs):
+        raise InputError("gains need both --baseline and --runs")
+    if baseline and runs:
+        if water != WaterConfig():
+            raise InputError("the runs decide the water: leave out --engine, --styles, --weights")
+        by_type, water = style.sort_runs(baseline, runs)
+    dataset, network = open_dataset(data), BackboneConfig(backbone, backbone_weights)
+    dataset.tell_problems()
+    split = test_split(dataset, split)
+    report: dict[str, Any] = {"data": str(dataset.root), "split": split, "backbone": backbone}
+    report["problems"] = dataset.problem_summary()
+    report["distances"] = style.measure_distances(dataset, split, water, network, images, device)
+    if baseline:
+        report |= style.measure_gains(dataset, split, water, baseline, by_type, device)
+        report |= style.correlate(report)
+    print(style.write_styles(report, out))

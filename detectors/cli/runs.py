@@ -1,6 +1,7 @@
-"""The subcommands that make a run, or use one."""
+"""The subcommands that make runs, or use them."""
 
 import os
+from dataclasses import replace
 from itertools import dropwhile, takewhile
 from json import dumps
 from pathlib import Path
@@ -25,7 +26,7 @@ def train(out: Path | None = None, config: str | None = None, **settings: Any) -
             default, that of the run in --out.
     """
     from detectors.config.loading import SHIPPED
-    from detectors.evaluation.tables import class_table
+    from detectors.evaluation.metrics import class_table
 
     if out is None:
         raise InputError("train needs --out, the folder for the run")
@@ -61,7 +62,7 @@ def evaluate(
         json: Prints the report as JSON in place of the tables.
         workers: Processes that read and corrupt images.
     """
-    from detectors.evaluation.tables import format_report
+    from detectors.evaluation.report import format_report
 
     conditions.update(checkpoint=checkpoint, data=data, split=split, stored=stored, cache=cache)
     report = detectors.evaluate(run, out=out, device=device, workers=workers, **conditions)
@@ -119,19 +120,19 @@ def explain(
         noise: Their standard deviation, where white is 1.
     """
     from detectors.inference import saliency
-    from detectors.report import pictures
+    from detectors.report import figures
 
     files = [file for path in _not_runs(image) for file in list_images(path)]
     if len(files) > _MOST_EXPLAINED:
         raise InputError(f"a sheet holds {_MOST_EXPLAINED} images, and these are {len(files):,}")
     predictors, folder = _load_runs(run, image, checkpoint, device)
-    pictures.check_sheet_path(out := out or folder / "explain" / f"{files[0].name}.png")
+    figures.check_sheet_path(out := out or folder / "explain" / f"{files[0].name}.png")
     rows = []
     for pixels in list(map(read_image, files)):
         for name, predictor in predictors.items():
             (caption, first), *rest = saliency.explain(predictor, pixels, detection, samples, noise)
             rows.append([(f"{name}: {caption}", first), *rest])
-    pictures.save_picture(pictures.contact_sheet(rows), out)
+    figures.save_picture(figures.contact_sheet(rows), out)
     print(printable(f"Wrote {out}"))
 
 
@@ -160,3 +161,48 @@ def _load_runs(run: Path, more: list[Path], checkpoint: str, device: str) -> tup
     shared, load = os.path.commonpath([path.parent for path in paths]), detectors.Predictor.load
     predictors = {str(x.relative_to(shared)): load(x, checkpoint, device) for x in paths}
     return predictors, paths[0] if paths[0].is_dir() else paths[0].parent
+
+
+def study(
+    file: str,
+    out: Path | None = None,
+    arms: list[str] | None = None,
+    seeds: list[int] | None = None,
+    jobs: int = 1,
+    stored: Path | None = None,
+    cache: Path | None = None,
+    baseline: str | None = None,
+    report_only: bool = False,
+    **settings: Any,
+) -> list[str]:
+    """Trains and tests each arm with each seed, and compares them. Run again, it resumes.
+
+    Each setting below, such as --data, replaces that value in every arm.
+
+    Args:
+        file: A study's YAML file, or the name of a shipped one, such as dwd, cityscapes or urpc.
+        out: The study's folder.
+        arms: Runs only these. The report covers every finished cell.
+        seeds: Runs only these.
+        jobs: Cells that run at once, sharing the cores and taking the GPUs in turn.
+        cache: Where they are written otherwise. Studies can share it. By default in --out.
+        baseline: The arm that the others are compared with, in place of the file's.
+        report_only: Runs nothing, and needs only `results` in --out.
+    """
+    from detectors.study.plan import load_study
+    from detectors.study.report import write_report
+    from detectors.study.results import compare
+
+    plan, failures = load_study(file, settings), []
+    plan = replace(plan, baseline=baseline or plan.baseline)
+    if out is None:
+        raise InputError("study needs --out, the folder for its runs and results")
+    if report_only and (arms or seeds):
+        raise InputError("--arms and --seeds choose what is run. A report covers all results.")
+    if not report_only:
+        from detectors.study.runner import run_study
+
+        failures = run_study(plan, out, arms or (), seeds or (), jobs, stored, cache)
+    if not failures or any(cell.result(out).exists() for cell in plan.cells()):
+        print(write_report(compare(plan, out), out))
+    return failures

@@ -11,8 +11,7 @@ import numpy as np
 
 from detectors.data.content import shared_files
 from detectors.data.images import read_header
-from detectors.data.inventory import Inventory
-from detectors.data.layout import TYPES, further, home, split_in
+from detectors.data.layout import TYPES, Inventory, further, home, split_in
 from detectors.data.records import (
     Box,
     Dataset,

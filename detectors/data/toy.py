@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from detectors.data.content import seed_for
+from detectors.data.content import seed_for, user_cache
 from detectors.data.records import Box, Frame, Pixels, make_sample
-from detectors.data.yolo_labels import label_text
-from detectors.files.cache import user_cache
+from detectors.data.yolo import label_text
 from physaug_cuda.io import PARTIAL, InputError
 
 CLASSES = ("disc", "square", "triangle")

@@ -8,13 +8,12 @@ import numpy as np
 import yaml
 
 from detectors.data import coco, subsets, voc, yolo
-from detectors.data.coco_results import read_truth
+from detectors.data.coco_json import read_truth
 from detectors.data.index import Index, frame_of, with_classes
 from detectors.data.layout import ORIGINALS, TYPES, home
 from detectors.data.pairing import pair
 from detectors.data.records import Dataset, Frame, Sample
-from detectors.data.yolo import URPC_CLASSES
-from detectors.data.yolo_labels import label_text
+from detectors.data.yolo import URPC_CLASSES, label_text
 from detectors.data.yolo_names import find_indexes, names_in_settings, read_settings
 from detectors.files.writing import write_text
 from physaug_cuda.io import InputError, progress, walk

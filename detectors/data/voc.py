@@ -1,7 +1,8 @@
-"""Pascal VOC: one XML file for each image."""
+"""Pascal VOC, with one XML file for each image, and the Diverse Weather Dataset, which is five."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -10,11 +11,18 @@ from detectors.data import subsets
 from detectors.data.index import Index, declared_size
 from detectors.data.layout import home, split_names
 from detectors.data.pairing import pair
-from detectors.data.records import Box, Sample
+from detectors.data.records import Box, Dataset, Sample
 from detectors.files.reading import number, peek, read_xml
 from physaug_cuda.io import InputError, progress
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+DWD_CLASSES = ("bus", "bike", "car", "motor", "person", "rider", "truck")
+DWD_TARGETS = ("night_sunny", "dusk_rainy", "night_rainy", "daytime_foggy")
+
+# Each split's weather, and the list that it is read from.
+_DWD_LISTS = {x: ("daytime_(clear|sunny)", x) for x in ("train", "test")}
+_DWD_LISTS |= {x: (x, "train") for x in DWD_TARGETS}
 
 
 def is_annotation(path: Path) -> bool:
@@ -81,3 +89,24 @@ def _box(index: Index, element: Element, where: str) -> Box | None:
     easy = flag in ("0", "false", "none", "", "unspecified")
     difficult = not easy and (flag == "true" or number(flag, "difficult", where) != 0)
     return Box(x0, y0, x1, y1, index.labels.setdefault(name, len(index.labels)), where, difficult)
+
+
+def find_dwd_lists(index: Index) -> dict[str, list[Path]]:
+    paths = [x for x in index.files.of(".txt") if "imagesets" in str(x).lower()]
+    spelt = {x: str(x.relative_to(index.files.root)).lower().replace("-", "_") for x in paths}
+    return {
+        split: [path]
+        for split, (weather, name) in _DWD_LISTS.items()
+        for path in paths
+        if re.search(rf"\b{weather}/(.+/)?imagesets/(main/)?{name}\.txt$", spelt[path])
+    }
+
+
+def read_dwd(index: Index) -> Dataset:
+    lists = find_dwd_lists(index)
+    for split in sorted(_DWD_LISTS.keys() - lists.keys()):
+        index.report("split is missing (left out)", split)
+    index.merge(dict(enumerate(DWD_CLASSES)))
+    index.fixed = True
+    dataset = index.dataset("dwd", read(index, index.files.images, lists))
+    return replace(dataset, domains=[name for name in DWD_TARGETS if name in dataset.splits])

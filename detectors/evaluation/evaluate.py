@@ -1,26 +1,37 @@
 """Tests a trained detector under every condition asked for, and keeps each finished one."""
 
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from detectors.config import WaterConfig
 from detectors.config.loading import typed
-from detectors.data import open_dataset
-from detectors.data.content import digest
-from detectors.data.records import Dataset
-from detectors.data.splits import hold_out, test_split
-from detectors.evaluation.conditions import gather
-from detectors.evaluation.corruptions import SLOW, open_cache
-from detectors.evaluation.plots import plot_report
-from detectors.evaluation.scope import Scope
-from detectors.evaluation.scorer import Scorer
-from detectors.evaluation.summary import Report, summarise
-from detectors.evaluation.tables import csv_rows
+from detectors.data import hold_out, open_dataset, test_split
+from detectors.data.content import Cache, digest, samples_digest, scattered
+from detectors.data.images import read_sample
+from detectors.data.index import names_among
+from detectors.data.records import Dataset, Detections, Reader, Sample
+from detectors.evaluation.corruptions import LIBRARY, SLOW, Corrupted, StoredCopies, open_cache
+from detectors.evaluation.metrics import Scores, score_detections
+from detectors.evaluation.report import csv_rows, plot_report
+from detectors.evaluation.scope import Report, Scope, summarise
+from detectors.files.reading import file_within
 from detectors.files.writing import write_csv, write_json
-from detectors.inference.predictor import Predictor
+from detectors.inference.predictor import ImageSet, Predictor
 from detectors.report.figures import save_figure
-from physaug_cuda.io import require_writable
+from detectors.water.datasets import in_water, stored_types
+from detectors.water.types import TYPES
+from physaug_cuda.io import InputError, require_writable
 
 FORMAT_VERSION = 1
+
+_LARGEST_IMAGE_FILE = 1 << 34
+
+_REVISION = 1  # raise it when the same inputs would be scored differently
 
 
 def evaluate(
@@ -90,3 +101,95 @@ def evaluate(
     write_csv(files["csv"], csv_rows(report))
     save_figure(plot_report(report), files["png"])
     return report
+
+
+class Condition(NamedTuple):
+    name: str  # `clean`, `domain/night_rainy`, `water/8` or `corruption/fog/3`
+    samples: Sequence[Sample]
+    read: Reader
+    digest: str  # changes with the boxes, and with the pixels that `read` gives
+
+
+def gather(
+    scope: Scope,
+    dataset: Dataset,
+    split: str,
+    water: WaterConfig,
+    stored: Path | None = None,
+    cache: Cache | None = None,
+) -> Iterator[Condition]:
+    """All that `scope` asks for, with every file found."""
+
+    def condition(
+        name: str, images: list[Sample], read: Reader = read_sample, recipe: str = ""
+    ) -> Condition:
+        images = scattered(images, scope.limit)
+        for sample in images:
+            file_within(sample.path, _LARGEST_IMAGE_FILE)
+        return Condition(name, images, read, digest(samples_digest(images), recipe))
+
+    yield (clean := condition("clean", dataset.split(split)))
+    for domain in () if "domains" in scope.skip else dataset.domains:
+        yield condition(f"domain/{domain}", dataset.split(domain))
+    types = stored_types(dataset, split, water) or (TYPES if scope.water or water.train else ())
+    for number in () if "water" in scope.skip else types:
+        yield condition(f"water/{number}", *in_water(dataset, split, water, number))
+    copies = stored and StoredCopies(stored, split, clean.samples)
+    for corruption, severity in scope.pairs():
+        name = f"corruption/{corruption}/{severity}"
+        if copies:
+            yield condition(name, copies.under(corruption, severity))
+        else:
+            read = Corrupted(corruption, severity, cache)
+            yield Condition(name, clean.samples, read, digest(clean.digest, LIBRARY))
+
+
+class Scorer:
+    def __init__(
+        self, predictor: Predictor, classes: Sequence[str], min_score: float | None, folder: Path
+    ) -> None:
+        self._known = names_among(predictor.classes, classes)
+        if not set(classes) & set(self._known):
+            raise InputError(
+                f"the run's classes ({', '.join(predictor.classes)}) and the data's "
+                f"({', '.join(classes)}) share no name"
+            )
+        self._predictor, self._classes = predictor, list(classes)
+        self._min_score, self._folder = min_score, folder
+        labels = {name: label for label, name in enumerate(classes)}
+        self._labels = np.array([labels.get(name, -1) for name in self._known])
+
+    def key(self, condition: Condition) -> str:
+        """Changes with anything that could change the condition's scores."""
+        detector = (self._predictor.fingerprint, self._classes, self._min_score)
+        return digest(_REVISION, detector, condition.name, condition.digest)
+
+    def score(self, conditions: Sequence[Condition]) -> dict[str, Scores]:
+        scores = {x.name: self._kept(x) for x in conditions}
+        new = {at: x for at, x in enumerate(conditions, 1) if not scores[x.name]}
+        sets = [
+            ImageSet(x.samples, x.read, f"{at}/{len(conditions)} {x.name}") for at, x in new.items()
+        ]
+        for condition, found in zip(new.values(), self._predictor.detect_sets(sets), strict=True):
+            own = score_detections(condition.samples, list(map(self._adapt, found)), self._classes)
+            scores[condition.name] = {"images": len(condition.samples), **own}
+            write_json(self._path(condition), scores[condition.name], indent=None)
+        return scores
+
+    def notes(self) -> list[str]:
+        """What a reader must know to compare these scores with others."""
+        unknown = ", ".join(x for x in self._classes if x not in self._known)
+        return [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
+
+    def _path(self, condition: Condition) -> Path:
+        return self._folder / f"{self.key(condition)}.json"
+
+    def _kept(self, condition: Condition) -> Scores:
+        with suppress(OSError, ValueError):  # absent or damaged
+            return json.loads(self._path(condition).read_bytes())
+        return {}
+
+    def _adapt(self, found: Detections) -> Detections:
+        labels = self._labels[found.labels]
+        kept = (labels >= 0) & (found.scores >= (self._min_score or 0))
+        return Detections(found.boxes[kept], found.scores[kept], labels[kept])

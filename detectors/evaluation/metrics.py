@@ -10,8 +10,19 @@ from faster_coco_eval import COCO, COCOeval_faster, mask
 from numpy.typing import NDArray
 
 from detectors.data.records import Detections, Sample
+from detectors.report.tables import align, percent
 
 METRICS = ("ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large", "voc07_ap50", "voc_ap50")
+TITLES = {
+    "ap": "AP",
+    "ap50": "AP50",
+    "ap75": "AP75",
+    "ap_small": "AP small",
+    "ap_medium": "AP medium",
+    "ap_large": "AP large",
+    "voc07_ap50": "VOC07 AP50",
+    "voc_ap50": "VOC AP50",
+}
 VOC_IOU = 0.5
 
 Scores = dict[str, Any]
@@ -37,6 +48,15 @@ def score_detections(
 
 def mean_scores(rows: Sequence[Scores]) -> Scores:
     return {metric: _mean(row[metric] for row in rows) for metric in METRICS}
+
+
+def metric_table(title: str, rows: Iterable[tuple[str, Scores]]) -> str:
+    body = ([name, *(percent(row[metric]) for metric in TITLES)] for name, row in rows)
+    return align([[title, *TITLES.values()], *body])
+
+
+def class_table(scores: Scores) -> str:
+    return metric_table("Class", [*scores["per_class"].items(), ("all classes", scores)])
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

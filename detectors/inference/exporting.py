@@ -11,9 +11,8 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from detectors.config import LARGEST_SIDE
-from detectors.inference.pipeline import SIZE_STEP
-from detectors.inference.predictor import Predictor
-from detectors.models.yolo.model import Yolo
+from detectors.inference.predictor import SIZE_STEP, Predictor
+from detectors.models.yolo import Yolo
 from physaug_cuda.io import InputError, atomically
 
 ABOUT = "physaug.json"

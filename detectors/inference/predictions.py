@@ -14,7 +14,7 @@ from detectors.data.index import names_among
 from detectors.data.records import Detections
 from detectors.files.writing import claimed, write_json
 from detectors.inference.predictor import Predictor
-from detectors.report.pictures import contact_sheet, draw_boxes, save_picture
+from detectors.report.figures import contact_sheet, draw_boxes, save_picture
 from physaug_cuda.io import InputError, attempt, failures
 
 

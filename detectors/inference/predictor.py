@@ -1,4 +1,7 @@
-"""Runs a trained detector on images, and gives boxes in their own coordinates."""
+"""Runs a trained detector on images, and gives boxes in their own coordinates.
+
+Training and explaining turn pixels into a detector's input with the same functions.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -7,20 +10,19 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torchvision.transforms.v2 import functional as F
 from tqdm import tqdm
 
 from detectors.config import Config, InputConfig
 from detectors.data.images import read_image, read_sample
-from detectors.data.loading import load_batches
 from detectors.data.records import Detections, Pixels, Reader, Sample, Size
-from detectors.inference import pipeline
-from detectors.models.build import restore_detector
-from detectors.models.checkpoint import find_checkpoint, read_checkpoint
+from detectors.data.workers import load_batches
+from detectors.models.build import find_checkpoint, read_checkpoint, restore_detector
 from detectors.models.detector import Detector
 from detectors.models.devices import choose_device
 from physaug_cuda import BatchPhysAug
@@ -28,6 +30,8 @@ from physaug_cuda.io import InputError
 
 _PIXELS_IN_A_BATCH = {"cpu": 1 << 19, "cuda": 1 << 23}
 _TRAINING_BATCHES = 4  # without gradients, this many fit into the memory of one
+
+SIZE_STEP = 32
 
 
 class ImageSet(NamedTuple):
@@ -112,13 +116,13 @@ class Predictor:
 
     @cached_property
     def _batcher(self) -> BatchPhysAug:
-        return BatchPhysAug(**pipeline.batch_format(self.model, self.config.input)).eval()
+        return BatchPhysAug(**batch_format(self.model, self.config.input)).eval()
 
     def _batches(self, samples: Sequence[Sample]) -> list[list[int]]:
         """Of one size each, so that an image's padding does not depend on its neighbours."""
         by_size = defaultdict(list)
         for index, sample in enumerate(samples):
-            by_size[pipeline.scaled_size(sample.size, self.config.input)].append(index)
+            by_size[scaled_size(sample.size, self.config.input)].append(index)
         batches = []
         for (height, width), indices in by_size.items():
             fitting = _PIXELS_IN_A_BATCH[self.device.type] // (height * width)
@@ -134,17 +138,44 @@ class Predictor:
         # Each copy waits for the GPU, so the whole batch goes at once.
         columns = [torch.cat(column).cpu().split(counts) for column in zip(*found, strict=True)]
         for boxes, scores, labels, size, original in zip(*columns, sizes, originals, strict=True):
-            boxes = pipeline.rescale_boxes(boxes.double(), size, original)
+            boxes = rescale_boxes(boxes.double(), size, original)
             inside = np.minimum(boxes.numpy(), original[::-1] * 2)  # against the rounding
             results.append(Detections(inside, scores.double().numpy(), labels.numpy()))
         return results
 
 
 def scaled(pixels: Pixels, config: InputConfig) -> Tensor:
-    size = pipeline.scaled_size(pixels.shape[:2], config)
-    return pipeline.resize(pipeline.as_tensor(pixels), size)
+    size = scaled_size(pixels.shape[:2], config)
+    return resize(as_tensor(pixels), size)
 
 
 def _load(sets: Sequence[ImageSet], config: InputConfig, key: tuple[int, int]) -> Tensor:
     samples, read, _ = sets[key[0]]
     return scaled(read(samples[key[1]]), config)
+
+
+def as_tensor(pixels: Pixels) -> Tensor:
+    """[3, H, W] over the same memory. Channels-last is the fast layout for resizing uint8."""
+    return torch.from_numpy(pixels).permute(2, 0, 1)
+
+
+def scaled_size(size: Size, config: InputConfig, short_side: int | None = None) -> Size:
+    """By default the size for testing."""
+    scale = min((short_side or config.short_side[1]) / min(size), config.long_side / max(size))
+    height, width = (max(1, round(side * scale)) for side in size)
+    return height, width
+
+
+def resize(image: Tensor, size: Size) -> Tensor:
+    return F.resize(image, list(size), antialias=True)
+
+
+def rescale_boxes(boxes: Tensor, old: Size, new: Size) -> Tensor:
+    return boxes * boxes.new_tensor([new[1] / old[1], new[0] / old[0]] * 2)
+
+
+def batch_format(model: Detector, config: InputConfig) -> dict[str, Any]:
+    """`BatchPhysAug`'s arguments for normalising and padding this model's input."""
+    step = config.long_side if config.square else SIZE_STEP
+    mean, std = model.backbone.mean, model.backbone.std
+    return {"mean": mean, "std": std, "size_divisible": step, "channels_last": True}

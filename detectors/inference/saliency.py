@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from detectors.data.records import Detections, Pixels, Size
 from detectors.inference.predictor import Predictor, scaled
 from detectors.models.detector import Detector
-from detectors.report.pictures import draw_boxes
+from detectors.report.figures import draw_boxes
 from physaug_cuda.io import InputError
 
 _BRIGHTEST = 0.995  # a few extreme pixels would leave the rest of a map dark

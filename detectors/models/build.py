@@ -1,23 +1,90 @@
-"""Makes the detector that a config describes, and gives a new one its starting weights."""
+"""Makes the detector that a config describes: from its starting weights, or from a checkpoint."""
 
+import io
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field, StrictInt, StrictStr
 from torch import Tensor
 from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights, fasterrcnn_resnet50_fpn
 
 from detectors.config import Config
-from detectors.models import darknet
-from detectors.models.checkpoint import Checkpoint, read_checkpoint
+from detectors.config.loading import CheckedConfig, as_plain
+from detectors.files.settings import from_file
 from detectors.models.detector import Detector
 from detectors.models.faster_rcnn import FasterRcnn
-from detectors.models.weights import read_plain, require_tensors, tensors_in
-from detectors.models.yolo.anchors import fit_anchors
-from detectors.models.yolo.model import Yolo
-from physaug_cuda.io import InputError
+from detectors.models.weights import (
+    DARKNET_NAME,
+    load_darknet_detector,
+    read_plain,
+    require_tensors,
+    tensors_in,
+)
+from detectors.models.yolo import Yolo
+from detectors.models.yolo_loss import fit_anchors
+from physaug_cuda.io import InputError, atomically
+
+FORMAT = 2  # 1 has no `norm_eps`, and only an outline of the data
+_FORMAT_KEY = "physaug_detector"
 
 _MODELS: dict[str, type[FasterRcnn | Yolo]] = {"faster-rcnn": FasterRcnn, "yolo": Yolo}
 _COCO_EPS = 1e-30  # torchvision's is 0 for these weights, which torch 2.10 refuses
+
+
+@dataclass
+class TrainingState:
+    optimizer: dict[Any, Any]
+    scaler: dict[Any, Any]
+    history: dict[Any, Any]
+    data: str  # the digest of the images and labels
+    files: dict[str, str] = field(default_factory=dict)  # those of the weights that it began with
+
+
+@dataclass
+class Checkpoint:
+    config: CheckedConfig
+    classes: Annotated[list[StrictStr], Field(min_length=1)]
+    category_ids: list[StrictInt]
+    model: dict[Any, Any]
+    norm_eps: Annotated[float, Field(gt=0, lt=1)] | None = None
+    step: int = 0
+    training: TrainingState | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.classes) != len(self.category_ids):
+            raise ValueError("its classes need a name and an id each")
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    contents = vars(checkpoint) | {"config": as_plain(checkpoint.config), _FORMAT_KEY: FORMAT}
+    if training := contents.pop("training"):
+        contents["training"] = vars(training)
+    torch.save(contents, buffer := io.BytesIO())  # its own writer crashes on a full disk
+    with atomically(path, durable=True) as partial:
+        partial.write_bytes(buffer.getbuffer())
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    saved = from_file(Checkpoint, read_plain(path), path, _FORMAT_KEY, FORMAT)
+    tensors_in(saved.model, path)
+    return saved
+
+
+def find_checkpoint(run: str | Path, name: str = "last") -> Path:
+    """`run` is a run's folder, or a checkpoint itself."""
+    run, name = Path(run), name.removesuffix(".pt")
+    if run.is_file():
+        if name not in ("last", run.stem):
+            raise InputError(f"{run} is a checkpoint itself. Give its folder to choose {name}.")
+        return run
+    if not run.is_dir():
+        raise InputError(f"there is no run {run}")
+    if not (path := run / f"{name}.pt").is_file():
+        found = ", ".join(sorted(x.stem for x in run.glob("[!.]*.pt"))) or "none"
+        raise InputError(f"{run} has no checkpoint {path.name}. Its checkpoints: {found}")
+    return path
 
 
 def restore_detector(saved: Checkpoint) -> Detector:
@@ -48,12 +115,12 @@ def new_detector(config: Config, classes: list[str], box_sizes: Tensor) -> Detec
         is_coco = "rpn.head.conv.weight" in saved  # only the published file has this old name
         eps = read_checkpoint(path).norm_eps if "norm_eps" in saved else None
         model.backbone.set_norm_eps(_COCO_EPS if is_coco else eps)
-    elif isinstance(model, Yolo) and config.backbone.name == darknet.NAME:
-        darknet.load_detector(model.backbone, model.heads, path)
+    elif isinstance(model, Yolo) and config.backbone.name == DARKNET_NAME:
+        load_darknet_detector(model.backbone, model.heads, path)
     else:
         raise InputError(
             f"{path} is not a .pt, .pth or .safetensors file, and Darknet's own files need "
-            f"model yolo with backbone.name {darknet.NAME}"
+            f"model yolo with backbone.name {DARKNET_NAME}"
         )
     return model
 

@@ -11,20 +11,18 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from detectors.config import Config
-from detectors.config.checks import idle_settings
 from detectors.config.loading import (
     ConfigFile,
     Settings,
     config_from,
     find_file,
     flatten,
+    idle_settings,
     refuse_idle,
     typed,
 )
-from detectors.evaluation.scope import Scope
-from detectors.evaluation.summary import MEASURES
-from detectors.files.validation import NO_OTHER_KEYS, refusal, validated
-from detectors.files.yaml_tree import Document
+from detectors.evaluation.scope import MEASURES, Scope
+from detectors.files.settings import NO_OTHER_KEYS, Document, refusal, validated
 from physaug_cuda.io import InputError
 
 SHIPPED = {x.stem: x for x in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}

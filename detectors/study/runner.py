@@ -1,26 +1,33 @@
-"""Runs the cells of a study that have no result yet."""
+"""Runs the cells that have no result yet, in processes of which any may die without harm."""
 
+import multiprocessing
+import os
+import signal
+import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
+from loky import ProcessPoolExecutor
 
-from detectors.data.copies import check_folder
-from detectors.data.loading import GPU_WORKERS
-from detectors.data.splits import scattered
-from detectors.evaluation.conditions import gather
-from detectors.evaluation.stored import write_for_study
+from detectors.data.content import scattered
+from detectors.data.workers import GPU_WORKERS, check_folder
+from detectors.evaluation.corruptions import write_for_study
+from detectors.evaluation.evaluate import gather
 from detectors.report.tables import percent
-from detectors.study import checks
-from detectors.study.cell import run_cell
+from detectors.study.cell import check_cells, check_kept, describe_data, run_cell
 from detectors.study.plan import Cell, Study
 from detectors.study.results import read_result
-from detectors.study.workers import run_in_processes, share_machine
 from detectors.training import inputs
 from physaug_cuda.io import InputError, require_writable, tell, usable_cores
+
+Job = TypeVar("Job")
+Environment = dict[str, str]
 
 
 def run_study(
@@ -41,11 +48,11 @@ def run_study(
     opened = inputs.open_data(chosen[0].config)
     config, dataset = inputs.resolve(chosen[0].config, opened)
     inputs.describe(config, dataset)
-    data = checks.describe_data(config, dataset, stored)
-    checks.check_kept(study, out, config, dataset, data)
+    data = describe_data(config, dataset, stored)
+    check_kept(study, out, config, dataset, data)
     if not (cells := [cell for cell in chosen if not cell.result(out).exists()]):
         return []
-    checks.check_cells(cells, scope, out, opened)
+    check_cells(cells, scope, out, opened)
     if stored:
         list(gather(scope, dataset, data.split, config.water, stored))
     elif scope.pairs():
@@ -85,3 +92,55 @@ def _follow(ends: Iterable[tuple[Cell, str | None]], count: int, out: Path) -> l
             outcome = f"{scores} ({times})"
         tell(f"[{number}/{count}, {time.monotonic() - start:.0f} s] {cell.name}: {outcome}")
     return failures
+
+
+def share_machine(jobs: int, cores: int, gpus: int) -> list[Environment]:
+    """For each process its part of the cores, and one of the visible GPUs in turn."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = listed.split(",")[:gpus] if listed else list(map(str, range(gpus)))
+    threads = {f"{x}_NUM_THREADS": str(max(1, cores // jobs)) for x in ("OMP", "MKL", "OPENBLAS")}
+    devices = [{"CUDA_VISIBLE_DEVICES": name} for name in names] or [{}]
+    return [threads | devices[slot % len(devices)] for slot in range(jobs)]
+
+
+def run_in_processes(
+    function: Callable[[Job], str | None], jobs: Sequence[Job], environments: list[Environment]
+) -> Iterator[tuple[Job, str | None]]:
+    """Starts the jobs in their order, and yields each with its failure when it ends."""
+
+    def start(slot: int) -> ProcessPoolExecutor:  # a pool each, as one death breaks a whole pool
+        return ProcessPoolExecutor(1, initializer=_begin, env=environments[slot])
+
+    waiting, idle = list(reversed(jobs)), list(reversed(range(len(environments))))
+    pools, busy = {slot: start(slot) for slot in idle}, dict[Any, tuple[Job, int]]()
+    try:
+        while waiting or busy:
+            while waiting and idle:
+                job, slot = waiting.pop(), idle.pop()
+                busy[pools[slot].submit(function, job)] = job, slot
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                job, slot = busy.pop(future)
+                error = future.exception()
+                failure = " ".join(str(error).split()) if error else future.result()
+                if failure:  # a CUDA error would fail this process's later jobs too
+                    pools[slot].shutdown(kill_workers=True)
+                    pools[slot] = start(slot)
+                idle.append(slot)
+                yield job, failure
+    finally:
+        for pool in pools.values():
+            pool.shutdown(kill_workers=True)
+
+
+def _begin() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and stops this
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    # Its loaders would be started like itself, and each spend seconds on imports.
+    multiprocessing.set_start_method("fork", force=True)
+
+
+def _end_with(parent: int) -> None:
+    """An orphan would train on, and keep its run locked."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

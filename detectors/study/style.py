@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,21 +11,27 @@ from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
 from detectors.config import BackboneConfig, InputConfig, WaterConfig
+from detectors.data.content import scattered
 from detectors.data.records import Dataset
-from detectors.data.splits import scattered
 from detectors.evaluation.evaluate import evaluate
-from detectors.evaluation.summary import Report
-from detectors.inference.pipeline import as_tensor, resize, scaled_size
-from detectors.inference.predictor import Predictor
-from detectors.models.backbones import TimmBackbone
-from detectors.models.checkpoint import find_checkpoint, read_checkpoint
+from detectors.evaluation.metrics import TITLES
+from detectors.evaluation.scope import Report
+from detectors.files.writing import write_json
+from detectors.inference.predictor import Predictor, as_tensor, resize, scaled_size
+from detectors.models.build import find_checkpoint, read_checkpoint
+from detectors.models.detector import TimmBackbone
 from detectors.models.devices import choose_device
-from detectors.water.readers import in_water
+from detectors.report.figures import draw_grid, new_figure, save_figure
+from detectors.report.tables import align, percent
+from detectors.water.datasets import in_water
 from detectors.water.types import SEEN_TYPES, TYPES
 from physaug_cuda.io import InputError, progress
 
 _STRIDES = (4, 8, 16)
 _INPUT = InputConfig(short_side=(256, 256), long_side=512)
+
+_DISTANCE = "Style distance, % of the largest"
+_NAMES = ["original", *(f"type {k}" for k in TYPES)]
 
 
 def gram(features: Tensor) -> Tensor:
@@ -131,3 +138,29 @@ def paired(report: Report) -> tuple[NDArray[np.float64], NDArray[np.float64], ND
     trained = report["trained_types"]
     distances = np.array(report["distances"])[np.ix_(trained, SEEN_TYPES)]
     return distances, np.array(report["gains"]), np.equal.outer(trained, SEEN_TYPES)
+
+
+def write_styles(report: Report, out: Path) -> str:
+    """Returns the tables for a terminal."""
+    write_json(out / "styles.json", report)
+    relative = np.array(report["distances"]) / (np.max(report["distances"]) or 1)
+    rows = ([name, *map(percent, row)] for name, row in zip(_NAMES, relative, strict=True))
+    parts, panels = [align([[_DISTANCE, *_NAMES], *rows])], 1 + ("gains" in report)
+    figure = new_figure(6.5 * panels, 5.5)
+    draw_grid(figure.add_subplot(1, panels, 1, title=_DISTANCE), relative, _NAMES, _NAMES)
+    if "gains" in report:
+        title = f"Gain in {TITLES[report['metric']]} over the baseline"
+        values = report["correlation"], report["correlation_across_types"]
+        of_all, across = ("undefined" if x is None else f"{x:.3f}" for x in values)
+        caption = f"Negated Pearson correlation: {of_all} ({across} without each run's own type)"
+        distances, gains, own = paired({**report, "distances": relative})
+        by_type = zip(report["trained_types"], 100 * gains, strict=True)
+        rows = ([f"originals + type {k}", *(f"{x:+.1f}" for x in row)] for k, row in by_type)
+        parts += [align([[title, *_NAMES[1:-1]], *rows]), caption]
+        axes = figure.add_subplot(1, panels, 2, xlabel=_DISTANCE, ylabel=title)
+        for label, chosen in (("tested on another type", ~own), ("tested on its own type", own)):
+            axes.scatter(100 * distances[chosen], 100 * gains[chosen], label=label)
+        axes.set_title(caption, size=10)
+        axes.legend()
+    save_figure(figure, out / "styles.png")
+    return "\n\n".join(parts)

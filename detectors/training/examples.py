@@ -1,19 +1,47 @@
 """Turns a draw into a training example: water, scale, flip and augmentation, all from its seed."""
 
+import math
 import random
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
+from torchvision.transforms import AutoAugment, v2
+from torchvision.transforms.v2 import functional as F
+from torchvision.tv_tensors import BoundingBoxes
 
-from detectors.config import Config
+from detectors.config import Config, InputConfig
 from detectors.data.records import Dataset, Sample
-from detectors.inference import pipeline
-from detectors.training.augmentations import make_augmentation
+from detectors.inference.predictor import (
+    as_tensor,
+    batch_format,
+    rescale_boxes,
+    resize,
+    scaled_size,
+)
+from detectors.models.detector import Detector
 from detectors.training.schedule import Draw
-from detectors.water.readers import in_water
+from detectors.water.datasets import in_water
+from physaug_cuda import Airlight, BatchPhysAug, PhysAug
+from physaug_cuda.io import InputError
 
 _SMALLEST_SIDE = 0.01  # a warp can push a box out of the image, which leaves it no size
+
+Augment = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+_PHYSAUG: dict[str, dict[str, Any]] = {
+    "physaug": {},
+    "physaug-paper": {"preset": "paper"},
+    "illumination-only": {"occlusion": False},
+    "occlusion-only": {"illumination": False},
+    "npm1": {"airlight": 0},
+    "npm2": {"mix": 0.5},
+}
+_GEOMETRIC = ("Rotate", "Shear", "Translate")
+_GREY = 128
 
 
 class Example(NamedTuple):
@@ -40,14 +68,14 @@ class Examples:
         # Each image goes through the domains in turn, as if all its versions were in the data.
         domain, (samples, read, _) = self._waters[(draw.index + draw.visit) % len(self._waters)]
         sample = samples[draw.index]
-        image, (boxes, labels) = pipeline.as_tensor(read(sample, draw.seed)), trained_boxes(sample)
+        image, (boxes, labels) = as_tensor(read(sample, draw.seed)), trained_boxes(sample)
 
         if self.augmentation.before_resize:
             image, boxes = self.augmentation.before_resize(image, boxes)
         short_side = geometry.randint(*self._input.short_side)
-        size = pipeline.scaled_size(sample.size, self._input, short_side)
-        image = pipeline.resize(image, size)
-        boxes = pipeline.rescale_boxes(boxes, sample.size, size)
+        size = scaled_size(sample.size, self._input, short_side)
+        image = resize(image, size)
+        boxes = rescale_boxes(boxes, sample.size, size)
         if geometry.random() < self._input.flip:
             image = image.flip(2)
             boxes[:, [0, 2]] = size[1] - boxes[:, [2, 0]]
@@ -62,13 +90,97 @@ class Examples:
 
     def box_sizes(self) -> Tensor:
         """[n, 2]: every trained box's width and height, at the scale for testing."""
-        scaled = ((x, pipeline.scaled_size(x.size, self._input)) for x in self.samples)
-        boxes = torch.cat(
-            [pipeline.rescale_boxes(trained_boxes(x)[0], x.size, y) for x, y in scaled]
-        )
+        scaled = ((x, scaled_size(x.size, self._input)) for x in self.samples)
+        boxes = torch.cat([rescale_boxes(trained_boxes(x)[0], x.size, y) for x, y in scaled])
         return boxes[:, 2:] - boxes[:, :2]
 
 
 def trained_boxes(sample: Sample) -> tuple[Tensor, Tensor]:
     kept = sample.counted
     return torch.from_numpy(sample.boxes[kept]).float(), torch.from_numpy(sample.labels[kept])
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """At most one of the three is set."""
+
+    before_resize: Augment | None = None
+    after_resize: Augment | None = None
+    on_device: Callable[..., BatchPhysAug] | None = None
+
+    def batcher(self, model: Detector, config: InputConfig) -> BatchPhysAug:
+        """Normalises and pads a list of images in one pass, which may augment them too."""
+        form = batch_format(model, config)
+        return self.on_device(**form) if self.on_device else BatchPhysAug(**form).eval()
+
+
+def make_augmentation(config: Config) -> Augmentation:
+    name, own = config.augmentation, config.physaug
+    if name == "none":
+        return Augmentation()
+    if name not in _PHYSAUG:
+        return Augmentation(after_resize=_OTHERS[name]())
+    settings: dict[str, Any] = {"p": own.p} | _PHYSAUG[name] | own.settings
+    try:
+        if isinstance(settings.get("airlight"), dict):
+            settings["airlight"] = Airlight(**settings["airlight"])
+        transform: Any = _ImageOnly(PhysAug(**settings))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"physaug.settings: {error}") from None
+    if own.where == "device":
+        return Augmentation(on_device=partial(BatchPhysAug, **settings))
+    return Augmentation(**{own.where.replace("-", "_"): transform})
+
+
+@dataclass(frozen=True)
+class _ImageOnly:
+    transform: Callable[[Tensor], Tensor]
+
+    def __call__(self, image: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        return self.transform(image), boxes
+
+
+class _ColourAugMix(v2.AugMix):
+    """No box fits a mix of chains that each moved the image, so the chains only change colours."""
+
+    _PARTIAL_AUGMENTATION_SPACE: ClassVar = {
+        name: operation
+        for name, operation in v2.AugMix._PARTIAL_AUGMENTATION_SPACE.items()
+        if not name.startswith(_GEOMETRIC)
+    }
+
+
+class _AutoAugment:
+    """torchvision's ImageNet policy, whose rotations and shears here move the boxes too."""
+
+    def __init__(self) -> None:
+        self._one_step = AutoAugment()  # v2's keeps its policies private
+        self.policies = self._one_step.policies
+
+    def __call__(self, image: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        for name, probability, level in self.policies[torch.randint(len(self.policies), ())]:
+            if torch.rand(()) >= probability:
+                continue
+            if name.startswith(_GEOMETRIC):
+                image, boxes = _warp(image, boxes, name, level / 9)
+            else:
+                self._one_step.policies = [((name, 1.0, level),)]
+                image = self._one_step(image)
+        return image, boxes
+
+
+def _warp(image: Tensor, boxes: Tensor, name: str, strength: float) -> tuple[Tensor, Tensor]:
+    strength *= 1 if torch.rand(()) < 0.5 else -1
+    turn, shear = {"Rotate": (30 * strength, 0), "ShearX": (0, 0.3 * strength)}[name]
+    motion = turn, [0, 0], 1.0, [math.degrees(math.atan(shear)), 0.0]
+    moved = F.affine(BoundingBoxes(boxes, format="XYXY", canvas_size=image.shape[1:]), *motion)
+    image = F.affine(image, *motion, F.InterpolationMode.BILINEAR, _GREY)
+    return image, moved.as_subclass(Tensor)
+
+
+_OTHERS: dict[str, Callable[[], Augment]] = {
+    "photometric": lambda: _ImageOnly(v2.RandomPhotometricDistort()),
+    "cutout": lambda: _ImageOnly(v2.RandomErasing(1.0, (0.02, 0.2), (1, 1), _GREY)),
+    "augmix": lambda: _ImageOnly(_ColourAugMix(all_ops=False)),
+    "autoaugment": _AutoAugment,
+}

@@ -1,19 +1,30 @@
-"""A detector with its optimiser, and one step of the two."""
+"""A detector with its optimiser, and one step of the two on all of `torchrun`'s processes."""
 
+import logging
 import math
-from typing import Any
+import os
+from typing import Any, TypeVar
 
 import torch
 from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from torch import Tensor, distributed
 
 from detectors.config import Config
 from detectors.data.content import seed_for
-from detectors.models.checkpoint import TrainingState
+from detectors.models.build import TrainingState
 from detectors.models.detector import Batch, Detector
+from detectors.models.devices import choose_device
 from detectors.training.examples import Example
 from physaug_cuda import BatchPhysAug
 from physaug_cuda.io import InputError
+
+Item = TypeVar("Item")
+
+# Its advice is to call a function of torch's, which a user of the command cannot do.
+logging.getLogger("lightning_fabric.utilities.rank_zero").addFilter(
+    lambda record: "set_float32_matmul_precision" not in str(record.msg)
+)
 
 
 class Learner:
@@ -115,3 +126,39 @@ def make_optimizer(config: Config, model: Detector, device: torch.device) -> tor
     return kind(
         trained, own.rate, weight_decay=own.weight_decay, fused=device.type == "cpu" or None
     )
+
+
+def launch(config: Config) -> Fabric:
+    launched = distributed.is_torchelastic_launched()
+    here, total = (
+        int(os.environ[x]) if launched else 1 for x in ("LOCAL_WORLD_SIZE", "WORLD_SIZE")
+    )
+    if config.train.batch % total:
+        raise InputError(
+            f"train.batch is {config.train.batch}, which {total} processes cannot share"
+        )
+    kind = choose_device(config.machine.device).type
+    if kind == "cuda":
+        choose_device(f"cuda:{here - 1}")  # each process needs a GPU of its own
+    fabric = Fabric(
+        accelerator=kind,
+        devices=here,
+        num_nodes=total // here,
+        strategy="ddp" if total > 1 else "auto",
+        precision=config.machine.precision,
+        # Fabric would otherwise take SLURM's tasks for processes of this run.
+        plugins=TorchElasticEnvironment() if launched else LightningEnvironment(),
+    )
+    # Fabric casts a model's whole input to 16 bits, which cannot hold a box. Autocast is enough.
+    fabric.strategy.precision.convert_input = lambda data: data  # type: ignore[method-assign]
+    fabric.launch()
+    return fabric
+
+
+def interleave(fabric: Fabric, share: list[Item]) -> list[Item]:
+    """The whole list, from each process's `whole[rank::world_size]`."""
+    if fabric.world_size == 1:
+        return share
+    shares: list[Any] = [None] * fabric.world_size
+    distributed.all_gather_object(shares, share)
+    return [shares[i % len(shares)][i // len(shares)] for i in range(sum(map(len, shares)))]

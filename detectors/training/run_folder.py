@@ -1,17 +1,34 @@
-"""A run's folder, and the checks that keep one run from overwriting another."""
+"""A run's folder: its logs and curves, and the checks that keep two runs apart."""
 
+import math
+import sys
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.summary import scalar
+from tqdm import tqdm
 
 from detectors.config import Config
 from detectors.config.loading import HEADER, as_yaml, differences
-from detectors.files.writing import write_text
-from detectors.models.checkpoint import Checkpoint, read_checkpoint
+from detectors.files.writing import write_csv, write_text
+from detectors.models.build import Checkpoint, read_checkpoint
+from detectors.report.figures import new_figure, save_figure
 from physaug_cuda.io import PARTIAL, InputError
 
 CONFIG, LAST, BEST, METRICS = "config.yaml", "last.pt", "best.pt", "metrics.json"
 LOG, VALIDATION, CURVES, TENSORBOARD = "log.csv", "validation.csv", "curves.png", "tensorboard"
 
 ELSEWHERE = "Give another folder as --out."
+
+Row = dict[str, Any]
+_SECONDS_BETWEEN = {"tables": 10, "curves": 120}
+_POSITION = ("step", "epoch")
+_CURVES = {"ap": "AP", "ap50": "AP50", "voc07_ap50": "VOC07 AP50"}
 
 
 def resume_point(folder: Path, config: Config) -> Checkpoint | None:
@@ -36,3 +53,101 @@ def begin(folder: Path, config: Config) -> None:
     for left_by_a_kill in folder.glob(f"{PARTIAL}*"):
         left_by_a_kill.unlink()
     write_text(folder / CONFIG, as_yaml(config))
+
+
+@dataclass
+class History:
+    rows: list[Row] = field(default_factory=list)  # each the mean of some steps
+    pending: list[Row] = field(default_factory=list)  # the batches that are not in a row yet
+    validations: list[Row] = field(default_factory=list)
+
+    def close_row(self, **position: float) -> None:
+        means = {name: _mean([row[name] for row in self.pending]) for name in self.pending[0]}
+        self.rows.append(position | means)
+        self.pending = []
+
+    def validated_at(self, step: int) -> bool:
+        return bool(self.validations) and self.validations[-1]["step"] == step
+
+    def best(self, metric: str) -> Row:
+        """The latest of equals."""
+        return max(reversed(self.validations), key=lambda row: row[metric] or 0)
+
+
+def _mean(values: list[float]) -> float | None:
+    known = [value for value in values if not math.isnan(value)]
+    return fmean(known) if known else None
+
+
+class Logs:
+    def __init__(self, folder: Path, history: History, step: int, steps: int) -> None:
+        self._folder, self._history = folder, history
+        # What was logged after the last checkpoint is about to happen again.
+        for events in (folder / TENSORBOARD).glob("events.out.tfevents.*"):
+            events.unlink()
+        # Not a SummaryWriter, whose thread dies on a full disk and leaves its caller waiting.
+        (folder / TENSORBOARD).mkdir(exist_ok=True)
+        self._board = EventsWriter(str(folder / TENSORBOARD / "events"))
+        self._on_board = {"train": 0, "validation": 0}
+        self._written = dict.fromkeys(_SECONDS_BETWEEN, time.monotonic())
+        # In a batch job's log file, a line now and then is enough.
+        interval = 0.2 if sys.stderr.isatty() else 30
+        self._bar = tqdm(total=steps, initial=step, unit="step", mininterval=interval, smoothing=0)
+
+    def update(self, step: int) -> None:
+        history = self._history
+        for group, rows in (("train", history.rows), ("validation", history.validations)):
+            for row in rows[self._on_board[group] :]:
+                for name, value in _numbers(row).items():
+                    if value is not None and name != "step":
+                        summary = scalar(f"{group}/{name}", value)
+                        event = Event(wall_time=time.time(), step=row["step"], summary=summary)
+                        self._board.write_event(event)
+            self._on_board[group] = len(rows)
+        if history.rows:
+            shown = [f"epoch {history.rows[-1]['epoch']:.1f}, loss {history.rows[-1]['loss']:.3f}"]
+            shown += [f"AP50 {row['ap50'] or 0:.3f}" for row in history.validations[-1:]]
+            self._bar.set_postfix_str(", ".join(shown), refresh=False)
+        self._bar.update(step - self._bar.n)
+        for name, write in (("tables", self._write_tables), ("curves", self._draw_curves)):
+            if time.monotonic() - self._written[name] > _SECONDS_BETWEEN[name]:
+                write()
+                self._written[name] = time.monotonic()
+
+    def close(self) -> None:
+        self._bar.close()
+        self._write_tables()
+        self._board.close()
+        self._draw_curves()
+
+    def _write_tables(self) -> None:
+        history = self._history
+        self._board.flush()
+        tables = {LOG: history.rows, VALIDATION: history.validations}
+        for name, rows in tables.items():
+            if numbers := [_numbers(row) for row in rows]:
+                write_csv(self._folder / name, [[*numbers[0]], *([*x.values()] for x in numbers)])
+
+    def _draw_curves(self) -> None:
+        rows, validations = self._history.rows, self._history.validations
+        if not rows:
+            return
+        figure = new_figure(12, 3.8)
+        losses, scores, rates = figure.subplots(1, 3, sharex=True)
+        for name in [x for x in rows[0] if x not in _POSITION]:
+            axes = {"rate": rates, "domain_accuracy": scores}.get(name, losses)
+            axes.plot([x["epoch"] for x in rows], [x[name] for x in rows], label=name, linewidth=1)
+        for name, label in _CURVES.items():
+            epochs, values = [x["epoch"] for x in validations], [x[name] for x in validations]
+            scores.plot(epochs, values, ".-", label=f"validation {label}")
+        losses.set(title="Loss, and its terms before weighting", xlabel="epoch")
+        losses.set_yscale("log", nonpositive="mask")
+        scores.set(title="Scores", xlabel="epoch", ylim=(0, 1))
+        rates.set(title="Learning rate", xlabel="epoch")
+        for axes in (losses, scores):
+            axes.legend(fontsize="small", ncols=2)
+        save_figure(figure, self._folder / CURVES)
+
+
+def _numbers(row: Row) -> Row:
+    return {name: value for name, value in row.items() if not isinstance(value, dict)}

@@ -19,17 +19,22 @@ from detectors.data import content
 from detectors.data.coco import category_ids
 from detectors.data.content import seed_for
 from detectors.data.images import check_images
-from detectors.data.loading import load_batches
 from detectors.data.records import Dataset, Sample
+from detectors.data.workers import load_batches
 from detectors.evaluation.metrics import score_detections
 from detectors.files.writing import locked, write_json
 from detectors.inference.predictor import Predictor
-from detectors.models.build import new_detector, restore_detector
-from detectors.models.checkpoint import Checkpoint, TrainingState, save_checkpoint
-from detectors.training import inputs, processes, run_folder
+from detectors.models.build import (
+    Checkpoint,
+    TrainingState,
+    new_detector,
+    restore_detector,
+    save_checkpoint,
+)
+from detectors.training import inputs, run_folder
 from detectors.training.examples import Example, Examples
-from detectors.training.learner import Learner, diverged
-from detectors.training.logs import History, Logs
+from detectors.training.learner import Learner, diverged, interleave, launch
+from detectors.training.run_folder import History, Logs
 from detectors.training.schedule import Schedule
 from physaug_cuda.io import InputError
 
@@ -47,7 +52,7 @@ def train_on(config: Config, dataset: Dataset, folder: Path) -> dict[str, Any]:
     """`config` is resolved."""
     with ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng(devices=[]))
-        fabric, saved = processes.launch(config), None
+        fabric, saved = launch(config), None
         if fabric.is_global_zero:
             stack.enter_context(locked(folder))
             saved = run_folder.resume_point(folder, config)
@@ -151,7 +156,7 @@ class Trainer:
             share, label="validating" if fabric.is_global_zero else None
         )
         model.train()
-        return score_detections(self.held_back, processes.interleave(fabric, found), classes)
+        return score_detections(self.held_back, interleave(fabric, found), classes)
 
     def _check_weights(self) -> None:
         if not self.learner.is_finite():

@@ -40,7 +40,7 @@ def test_fabric_keeps_its_advice_on_tensor_cores_to_itself(monkeypatch, caplog):
     logger = logging.getLogger("lightning_fabric.utilities.rank_zero")
     monkeypatch.setattr(logger, "handlers", [caplog.handler])
     monkeypatch.setattr(logger, "propagate", False)
-    import_module("detectors.training.processes")
+    import_module("detectors.training.learner")
     advise = cuda._check_cuda_matmul_precision.__wrapped__
     advise(torch.device("cuda"))
     assert not caplog.messages

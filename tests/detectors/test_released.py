@@ -11,7 +11,7 @@ from PIL import Image
 
 from detectors import InputError, evaluate, open_dataset
 from detectors.cli import main
-from detectors.evaluation.tables import format_report
+from detectors.evaluation.report import format_report
 from tests.released import FIRST
 from tests.released.test_library import IMAGES, assert_as_released
 

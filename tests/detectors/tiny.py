@@ -1,8 +1,7 @@
 """Detectors small enough to train in seconds, with no download."""
 
 from detectors import load_config
-from detectors.config.checks import idle_settings
-from detectors.config.loading import ConfigFile, config_from, flatten
+from detectors.config.loading import ConfigFile, config_from, flatten, idle_settings
 
 MODELS = ["yolo", "faster-rcnn"]
 DG_YOLO = {"water.train": True, "yolo.dim": True, "yolo.irm": True}

@@ -5,7 +5,7 @@ import pytest
 from detectors.cli.datasets import score
 from detectors.data import open_dataset
 from detectors.data.coco import category_ids, image_ids, write_json
-from detectors.data.coco_results import read_results, read_truth
+from detectors.data.coco_json import read_results, read_truth
 from physaug_cuda.io import InputError
 from tests.detectors.data.support import (
     BOX,

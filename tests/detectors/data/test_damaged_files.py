@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.data import coco_results, open_dataset
+from detectors.data import open_dataset
+from detectors.data.coco_json import read_results, read_truth
 from detectors.data.images import check_images
 from detectors.evaluation.metrics import score_detections
 from physaug_cuda.io import InputError
@@ -195,9 +196,9 @@ def test_truth_and_results(tmp_path):
     paths = write(tmp_path / "truth.json", COCO), write(tmp_path / "found.json", results * 2)
 
     def score():
-        dataset = coco_results.read_truth(paths[0])
+        dataset = read_truth(paths[0])
         samples = dataset.split("val")
-        found = coco_results.read_results(paths[1], dataset)
+        found = read_results(paths[1], dataset)
         json.dumps(score_detections(samples, found, dataset.classes), allow_nan=False)
 
     refused = outcomes({x: x.read_bytes() for x in paths}, score)

@@ -7,15 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detectors.evaluation.corruptions import (
-    COMMON,
-    SEVERITIES,
-    TUNING,
-    Corrupted,
-    corrupt_image,
-    open_cache,
-    select,
-)
+from detectors.evaluation.corruptions import Corrupted, corrupt_image, open_cache
+from detectors.evaluation.scope import COMMON, SEVERITIES, TUNING, select
 from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_pixels
 

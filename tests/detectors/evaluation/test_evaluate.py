@@ -10,9 +10,9 @@ from PIL import Image
 
 from detectors.config import WaterConfig
 from detectors.evaluation import evaluate as module
+from detectors.evaluation.corruptions import write_corruptions
 from detectors.evaluation.evaluate import evaluate
-from detectors.evaluation.stored import write_corruptions
-from detectors.evaluation.tables import format_report
+from detectors.evaluation.report import format_report
 from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import FakePredictor, make_dataset, make_pixels
 

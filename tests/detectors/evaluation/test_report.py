@@ -2,11 +2,9 @@ import io
 
 import pytest
 
-from detectors.evaluation.corruptions import COMMON, SEVERITIES, TUNING, select
 from detectors.evaluation.metrics import METRICS
-from detectors.evaluation.plots import plot_report
-from detectors.evaluation.summary import summarise
-from detectors.evaluation.tables import format_report
+from detectors.evaluation.report import format_report, plot_report
+from detectors.evaluation.scope import COMMON, SEVERITIES, TUNING, select, summarise
 from detectors.report.tables import align
 
 

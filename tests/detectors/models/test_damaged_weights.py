@@ -10,9 +10,13 @@ from safetensors.torch import save_file
 from torch import nn
 
 from detectors import InputError, Predictor
-from detectors.models import darknet
-from detectors.models.checkpoint import read_checkpoint
-from detectors.models.weights import read_tensors, require_tensors
+from detectors.models.build import read_checkpoint
+from detectors.models.weights import (
+    load_darknet_backbone,
+    load_darknet_detector,
+    read_tensors,
+    require_tensors,
+)
 from tests.detectors.models.test_darknet import HEADER
 from tests.fuzzing import OTHER_VALUES, damaged_bytes, damaged_tree, rounds
 
@@ -48,10 +52,10 @@ FORMATS = {
     "archive.pt": (torch.save, load_tensors),
     "old.pth": (lambda *x: torch.save(*x, _use_new_zipfile_serialization=False), load_tensors),
     "a.safetensors": (save_file, load_tensors),
-    "backbone.weights": (write_darknet, lambda x: darknet.load_backbone(network(), x)),
+    "backbone.weights": (write_darknet, lambda x: load_darknet_backbone(network(), x)),
     "whole.weights": (
         write_darknet,
-        lambda x: darknet.load_detector(network()[:2], network()[2:], x),
+        lambda x: load_darknet_detector(network()[:2], network()[2:], x),
     ),
 }
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from detectors.models.yolo.domain import DomainClassifier, ramp
+from detectors.models.yolo import DomainClassifier, ramp
 from tests.detectors.models.batches import detector, random_batch
 from tests.detectors.tiny import DG_YOLO
 

@@ -7,8 +7,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from detectors.models.yolo.anchors import COCO, Grid, assign, fit_anchors
-from detectors.models.yolo.loss import Terms
+from detectors.models.yolo_loss import COCO, Grid, Terms, assign, fit_anchors
 from tests.detectors.models.batches import random_batch
 
 HEIGHT, WIDTH = 64, 96

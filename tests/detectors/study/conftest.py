@@ -4,4 +4,4 @@ import pytest
 @pytest.fixture(autouse=True)
 def _no_curves(monkeypatch):
     """Drawing them takes longer than a toy cell's training."""
-    monkeypatch.setattr("detectors.training.logs.Logs._draw_curves", lambda self: None)
+    monkeypatch.setattr("detectors.training.run_folder.Logs._draw_curves", lambda self: None)

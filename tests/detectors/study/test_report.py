@@ -9,11 +9,9 @@ import pytest
 
 from detectors import InputError
 from detectors.cli import main
-from detectors.study.comparison import compare
 from detectors.study.plan import load_study
-from detectors.study.plots import plot_corruptions, plot_seeds
-from detectors.study.results import FORMAT_VERSION, read_result
-from detectors.study.tables import as_markdown, as_text
+from detectors.study.report import as_markdown, as_text, plot_corruptions, plot_seeds
+from detectors.study.results import FORMAT_VERSION, compare, read_result
 from tests.conftest import REPOSITORY
 from tests.detectors.study.support import write_results, write_study
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from detectors.config.checks import idle_settings
-from detectors.config.loading import as_plain, config_from, flatten
-from detectors.study.comparison import compare
+from detectors.config.loading import as_plain, config_from, flatten, idle_settings
 from detectors.study.plan import SHIPPED, load_study
+from detectors.study.results import compare
 from detectors.study.runner import run_study
 from tests.detectors.study.support import SHRUNK
 from tests.detectors.test_protocols import write_dwd

@@ -2,7 +2,7 @@ import subprocess
 import sys
 import time
 
-from detectors.study.workers import run_in_processes, share_machine
+from detectors.study.runner import run_in_processes, share_machine
 from tests.conftest import REPOSITORY
 from tests.detectors.study.jobs import act
 
@@ -30,7 +30,7 @@ def test_a_process_is_used_again_unless_its_job_failed_and_its_death_harms_no_ot
 
 def test_workers_end_with_a_killed_parent(tmp_path):
     script = (
-        "import sys; from detectors.study.workers import run_in_processes as run; "
+        "import sys; from detectors.study.runner import run_in_processes as run; "
         "from tests.detectors.study.jobs import act; list(run(act, sys.argv[1:], [{}]))"
     )
     words = [sys.executable, "-c", script, tmp_path / "wait"]

@@ -12,9 +12,8 @@ from torchvision.ops import masks_to_boxes
 from detectors import InputError
 from detectors.config import Augmentation, InputConfig
 from detectors.data.records import Dataset, Sample
-from detectors.inference import pipeline
-from detectors.training import augmentations
-from detectors.training.examples import Examples
+from detectors.inference.predictor import scaled_size
+from detectors.training.examples import _OTHERS, Examples, _AutoAugment
 from detectors.training.schedule import Draw
 from tests.detectors.tiny import tiny
 
@@ -57,7 +56,7 @@ def test_boxes_follow_scaling_and_flipping(dataset):
     [((720, 1280), (1024, 1820)), ((100, 400), (512, 2048)), ((9000, 1), (2048, 1))],
 )
 def test_the_size_for_testing(size, expected):
-    assert pipeline.scaled_size(size, InputConfig((800, 1024), 2048)) == expected
+    assert scaled_size(size, InputConfig((800, 1024), 2048)) == expected
 
 
 @pytest.mark.parametrize("name", [x for x in get_args(Augmentation) if x != "none"])
@@ -91,7 +90,7 @@ def test_a_misspelt_physaug_setting(dataset):
 
 @pytest.mark.parametrize("operation", ["Rotate", "ShearX"])
 def test_autoaugment_moves_boxes_with_the_image(operation):
-    augment, image = augmentations._AutoAugment(), torch.zeros(3, 80, 128, dtype=torch.uint8)
+    augment, image = _AutoAugment(), torch.zeros(3, 80, 128, dtype=torch.uint8)
     geometric = {x[0] for policy in augment.policies for x in policy} & {
         *("Rotate", "ShearX", "ShearY", "TranslateX", "TranslateY")
     }
@@ -105,7 +104,7 @@ def test_autoaugment_moves_boxes_with_the_image(operation):
 
 
 def test_augmix_moves_no_pixel():
-    augment, image = augmentations._OTHERS["augmix"](), torch.full((3, 32, 32), 60).byte()
+    augment, image = _OTHERS["augmix"](), torch.full((3, 32, 32), 60).byte()
     image[:, 5, 9] = 200
     for _ in range(30):
         mixed = augment(image, torch.empty(0, 4))[0][0]

@@ -9,8 +9,8 @@ from detectors import InputError, Predictor, open_dataset, train
 from detectors.config.loading import config_from, load_config
 from detectors.evaluation.metrics import score_detections
 from detectors.models.faster_rcnn import FasterRcnn
-from detectors.models.yolo.model import Yolo
-from detectors.training.logs import History
+from detectors.models.yolo import Yolo
+from detectors.training.run_folder import History
 from tests.conftest import REPOSITORY
 from tests.detectors.tiny import DG_YOLO, MODELS, TINY, shrunk, tiny
 from tests.detectors.training.runs import command, logged, saved

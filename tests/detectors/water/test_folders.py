@@ -11,14 +11,14 @@ from PIL import ExifTags, Image
 from detectors.cli import main
 from detectors.config import WaterConfig
 from detectors.data import open_dataset
-from detectors.data.copies import ENCODINGS
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
-from detectors.evaluation.conditions import gather
+from detectors.data.workers import ENCODINGS
+from detectors.evaluation.evaluate import gather
 from detectors.evaluation.scope import Scope
 from detectors.training.examples import Examples
 from detectors.training.schedule import Draw
-from detectors.water.readers import in_water
+from detectors.water.datasets import in_water
 from detectors.water.types import SEEN_TYPES, TYPES
 from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny

@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from detectors.water import WaterTransfer
+from detectors.water.transform import WaterTransfer
 from detectors.water.types import TYPES
 from physaug_cuda.io import InputError
 from tests.support import make_images
