@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from physaug_cuda import reference
-    from physaug_cuda._ops import build_info, check
+    from physaug_cuda._backend.operators import build_info, check
     from physaug_cuda.batch import BatchPhysAug
     from physaug_cuda.distributions import Airlight, Exponential, Grid, LogUniform, Uniform
     from physaug_cuda.functional import atmospheric_blend, physaug, planar_waves, random_filter
     from physaug_cuda.mapping import map_images
     from physaug_cuda.params import Params
+    from physaug_cuda.probability import Probability
+    from physaug_cuda.seeded import SeededPhysAug
     from physaug_cuda.settings import PRESETS, Settings
     from physaug_cuda.transforms import PhysAug
 
@@ -26,6 +28,8 @@ __all__ = [
     "LogUniform",
     "Params",
     "PhysAug",
+    "Probability",
+    "SeededPhysAug",
     "Settings",
     "Uniform",
     "atmospheric_blend",
@@ -41,19 +45,21 @@ __all__ = [
 # Each is imported at its first use: `physaug_cuda.io` needs no torch, and only `PhysAug` needs
 # torchvision, which takes as long again.
 _MODULES = {
-    "_ops": ("build_info", "check"),
+    "_backend.operators": ("build_info", "check"),
     "batch": ("BatchPhysAug",),
     "distributions": ("Airlight", "Exponential", "Grid", "LogUniform", "Uniform"),
     "functional": ("atmospheric_blend", "physaug", "planar_waves", "random_filter"),
     "mapping": ("map_images",),
     "params": ("Params",),
+    "probability": ("Probability",),
+    "seeded": ("SeededPhysAug",),
     "settings": ("PRESETS", "Settings"),
     "transforms": ("PhysAug",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("reference", "sampling", *_MODULES):
+    if name in ("effects", "reference", "sampling", *_MODULES):
         return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:

@@ -11,12 +11,14 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from physaug_cuda import _fused, _ops
-from physaug_cuda._containers import frames_per_draw, unwrap
+from physaug_cuda import _fused
+from physaug_cuda._backend import operators
+from physaug_cuda._backend.dtypes import FLOATS, full_scale
+from physaug_cuda._backend.limits import check_image_size
+from physaug_cuda._backend.threads import cast, on_helper_thread
+from physaug_cuda._backend.tracing import needs_grad
+from physaug_cuda._inputs.containers import frames_per_draw, unwrap
 from physaug_cuda._inputs.rule import refuse_labels, require_alike
-from physaug_cuda._limits import check_image_size
-from physaug_cuda._samples import FLOATS, full_scale, needs_grad
-from physaug_cuda._threads import cast, on_passing_thread
 from physaug_cuda.params import Params
 from physaug_cuda.sampling import DrawsParams, Sampler
 
@@ -69,7 +71,7 @@ class BatchPhysAug(DrawsParams, nn.Module):
         self.size_divisible = int(size_divisible)
         self._sampler = Sampler(preset, p, generator, settings, _OPTIONS, alpha)
 
-    @_ops.eager_on_old_torch
+    @operators.eager_on_old_torch
     def forward(self, images: Tensor | Sequence[Any], params: Params | None = None) -> Tensor:
         """Returns [N, C, H, W]. Given `params` replace the draw, in either mode."""
         sources, count = _sources(images)
@@ -121,7 +123,7 @@ def _normalisation(mean: Any, std: Any) -> tuple[list[float], list[float]]:
 
 def _as_floats(images: list[Tensor]) -> list[Tensor]:
     scale = full_scale(images[0].dtype)
-    return on_passing_thread(lambda: [image.float() / scale for image in images], images[0])
+    return on_helper_thread(lambda: [image.float() / scale for image in images], images[0])
 
 
 def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:
@@ -137,14 +139,14 @@ def _sources(images: Tensor | Sequence[Any]) -> tuple[list[Tensor], int]:
         )
     refuse_labels(images)
     sources = [unwrap(image)[0] for image in images]
-    first = sources[0]
+    first = _kind(sources[0])
     for index, source in enumerate(sources):
         if source.ndim != 3:
             raise ValueError(f"image {index} must have shape [C, H, W], got {list(source.shape)}")
-        if _kind(source) != _kind(first):
+        if _kind(source) != first:
             raise ValueError(
                 "the images of a list must have the same channels, dtype and device, but image 0 "
-                f"has {_kind(first)} and image {index} has {_kind(source)}"
+                f"has {first} and image {index} has {_kind(source)}"
             )
     if any(isinstance(image, Image.Image) for image in images):  # a palette was read as RGB
         require_alike({(index,): image for index, image in enumerate(images)})

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import torch
 from torchvision.transforms import v2
 
-from physaug_cuda import _dlpack, _fused, _ops
-from physaug_cuda._containers import frames_per_draw, unwrap
+from physaug_cuda import _fused
+from physaug_cuda._backend import operators
+from physaug_cuda._draws.records import Packed
+from physaug_cuda._inputs import dlpack
+from physaug_cuda._inputs.containers import draw_count, unwrap
 from physaug_cuda._inputs.rule import change_images
-from physaug_cuda.params import Packed
 from physaug_cuda.sampling import DrawsParams, Sampler
 
 
@@ -42,7 +43,7 @@ class PhysAug(DrawsParams, v2.Transform):
         self._sampler = Sampler(preset, p, generator, settings, alpha=alpha)
 
     # Not one of v2's hooks: they are renamed between releases, and share a draw across a batch.
-    @_ops.eager_on_old_torch
+    @operators.eager_on_old_torch
     def forward(self, *inputs: Any) -> Any:
         return change_images(inputs, self._augment_views)
 
@@ -51,15 +52,15 @@ class PhysAug(DrawsParams, v2.Transform):
         return [self._augment(view, earlier, len(views) > 1) for view in views]
 
     def _augment(self, image: Any, earlier: list[Packed], shares: bool) -> Any:
-        if _dlpack.is_foreign(image):
-            return _dlpack.apply(
+        if dlpack.is_foreign(image):
+            return dlpack.apply(
                 lambda x: self._augment(x, earlier, shares), image, uses_tensors=shares
             )
         tensor, rewrap = unwrap(image)
-        count = math.prod(tensor.shape[:-3]) // frames_per_draw(image, tensor)
-        colours = self._sampler.colours(tensor.shape[-3])
+        count, colours = draw_count(image, tensor), self._sampler.colours(tensor.shape[-3])
         for packed in earlier:
             if packed.seeds.shape[0] == count:
+                self._sampler.recipe.require_channels(colours)
                 return rewrap(_fused.augment(tensor, packed.for_view(colours, tensor.device)))
         earlier.append(self._sampler.draw(count, colours, tensor.device))
         return rewrap(_fused.augment(tensor, earlier[-1]))

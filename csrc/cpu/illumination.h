@@ -1,4 +1,4 @@
-// Where the fused path gets g from.
+// Where PhysAug gets g from.
 #pragma once
 
 #include "cpu/byte_filter.h"
@@ -6,19 +6,6 @@
 
 namespace physaug::cpu {
 namespace {
-
-// One sheet of a PhysAug job.
-struct FusedSheet {
-  const PhysAugJob& job;
-  int64_t index;
-  int first_channel;
-  const Phases& phases;
-  Sheet<float> source{job.source, index, first_channel, phases.count};
-  Tiling tiling{source};
-
-  const float* record() const { return job.record(index); }
-  const float* kernel() const { return record() + job.layout.kernel(); }
-};
 
 // Each source below calls `visit(block, window, g)` for each block of a band, where `g(i)` gives
 // four rows of g as multiples of `unit()`. `resolves` says whether it is precise enough for a tone.
@@ -29,11 +16,11 @@ struct SmallKernelSource {
   bool resolves(float) const { return true; }
 
   template <class Visit>
-  PHYSAUG_INLINE void for_each_block(const FusedSheet& sheet, int64_t band, Visit visit) const {
-    Window<float> window(sheet.source, sheet.tiling, 1);
-    const Taps<Floats> taps = load_taps<Floats>(sheet.kernel(), sheet.job.layout.kernel_size,
-                                                unit_scale(sheet.source.dtype()));
-    sheet.tiling.for_each_block(band, [&](const Block& block) {
+  PHYSAUG_INLINE void for_each_block(const FusedPlane& plane, int64_t band, Visit visit) const {
+    Window<float> window(plane.source, plane.tiling, 1);
+    const Taps<Floats> taps = load_taps<Floats>(plane.kernel(), plane.job.layout.kernel_size,
+                                                unit_scale(plane.source.dtype()));
+    plane.tiling.for_each_block(band, [&](const Block& block) {
       window.move_to(block);
       visit(block, window, Filter3<float>(window, taps));
     });
@@ -48,19 +35,19 @@ struct LargeKernelSource {
   bool resolves(float) const { return true; }
 
   template <class Visit>
-  PHYSAUG_INLINE void for_each_block(const FusedSheet& sheet, int64_t band, Visit visit) const {
-    const PhysAugJob& job = sheet.job;
+  PHYSAUG_INLINE void for_each_block(const FusedPlane& plane, int64_t band, Visit visit) const {
+    const PhysAugJob& job = plane.job;
     const bool given = job.filtered.count > 0;
     const int size = given ? 0 : job.layout.kernel_size;
-    Window<float> window(sheet.source, sheet.tiling, size / 2);
-    const BlockBuffer<float> g(sheet.tiling);
-    const GeneralFilter<float> filter(sheet.kernel(), size, unit_scale(job.source.dtype));
-    const Sheet<float> filtered(given ? job.filtered : job.source, sheet.index, sheet.first_channel,
-                                sheet.phases.count);
+    Window<float> window(plane.source, plane.tiling, size / 2);
+    const BlockBuffer<float> g(plane.tiling);
+    const GeneralFilter<float> filter(plane.kernel(), size, unit_scale(job.source.dtype));
+    const Plane<float> filtered(given ? job.filtered : job.source, plane.index, plane.first_channel,
+                                plane.phases.count);
     const auto keep = [lines = g.lines()](int64_t i, const Rows<float>& rows) {
       lines.set(i, rows);
     };
-    sheet.tiling.for_each_block(band, [&](const Block& block) {
+    plane.tiling.for_each_block(band, [&](const Block& block) {
       window.move_to(block);
       given ? g.read(filtered, block) : filter(window, block, keep);
       visit(block, window, g.lines());
@@ -79,14 +66,14 @@ struct ByteSource {
 
   // Whether the output's range spans at least a quarter of the largest tap times white. Daylight
   // photos give several times that. With less, the stretch magnifies the taps' rounding until one
-  // sample in a hundred is a level off.
+  // element in a hundred is a level off.
   bool resolves(float contrast) const { return contrast * (INT16_MAX / 4) <= 1.f; }
 
   template <class Visit>
-  PHYSAUG_INLINE void for_each_block(const FusedSheet& sheet, int64_t band, Visit visit) const {
-    PairWindow window(sheet.source, sheet.tiling);
+  PHYSAUG_INLINE void for_each_block(const FusedPlane& plane, int64_t band, Visit visit) const {
+    PairWindow window(plane.source, plane.tiling);
     ByteFilter<Vnni> filter(taps);
-    sheet.tiling.for_each_block(band, [&](const Block& block) {
+    plane.tiling.for_each_block(band, [&](const Block& block) {
       window.move_to(block);
       visit(block, window, filter.over(window));
     });
@@ -101,7 +88,7 @@ auto with_illumination(const PhysAugJob& job, [[maybe_unused]] int64_t index, Vi
   const int size = job.layout.kernel_size;
   if (size > 3 || job.filtered.count > 0) return *visit(LargeKernelSource{});
 #ifdef PHYSAUG_X86
-  const ByteTaps taps(job.record(index) + job.layout.kernel(), size);
+  const ByteTaps taps(job.kernel(index), size);
   if (job.out.dtype == Dtype::kUInt8 && taps.keeps_sum) {
 #ifdef __AVX512F__
     const bool vnni = __builtin_cpu_supports("avx512vnni");

@@ -1,16 +1,9 @@
-// The fused path's second pass: filter, stretch, waves, blend, normalisation, cast and padding,
-// from the source's registers to the output's. Threads share nothing.
-#include "cuda/illumination.cuh"
-#include "cuda/physaug.cuh"
-#include "cuda/strip_waves.cuh"
+// The folded pass: filter, stretch, waves, blend, normalisation, cast and padding, from the
+// source's registers to the output's. Threads share nothing.
+#include "cuda/shade.cuh"
 
 namespace physaug::cuda {
 namespace {
-
-// The part of a strip that the source covers. The rest is padding.
-struct Coverage {
-  int samples, bottom;
-};
 
 // For an image that is skipped, or one that is faulty and becomes NaN or zeros.
 template <class In, class Out, class Shape>
@@ -31,11 +24,11 @@ PHYSAUG_DEVICE void convert(const PhysAugJob& job, const Strip<Shape>& strip, Co
     PHYSAUG_UNROLL
     for (int r = 0; r < kStep; ++r) {
       PHYSAUG_UNROLL
-      for (int i = 0; i < Shape::kSamples; ++i) {
+      for (int i = 0; i < Shape::kElements; ++i) {
         const Affine conversion = conversions[i % Shape::kInterleave];
         lines[r][i] = lines[r][i] * conversion.scale + conversion.shift;
       }
-      if (y + r < covered.bottom) out.write(y + r, lines[r], covered.samples);
+      if (y + r < covered.bottom) out.write(y + r, lines[r], covered.elements);
     }
   }
 }
@@ -49,62 +42,36 @@ __global__ __launch_bounds__(kThreads, (kResidentBlocks<Out, Shape>)) void shade
   wait_for_previous_kernel();
   if (strip.empty()) return;
   const uint32_t fault = *findings.fault(strip.image);
-  if (fault != kNoFault && (strip.top | strip.first_sample | strip.first_channel) == 0) {
+  if (fault != kNoFault && (strip.top | strip.first_element | strip.first_channel) == 0) {
     host_flags[fault] = 1;
   }
+  if (fault == kNoFault && *findings.takes_general_pass(strip.image)) return;
 
-  const Image source = job.source[strip.image];
-  const int samples = strip.samples_left(source);
-  const Coverage covered{samples, samples > 0 ? lesser(strip.bottom, source.height) : 0};
-  const Columns<Out, Shape> out(job.out[strip.image], strip);
-  PHYSAUG_KEEP_LOOP
-  for (int y = greater(strip.top, covered.bottom); y < strip.bottom; ++y) {
-    out.write(y, Line<float, Shape>{});
-  }
+  const Coverage covered(job, strip);
+  const Columns<Out, Shape> out(job.out, strip);
+  pad(out, strip, covered);
   if (strip.top >= covered.bottom) return;
 
-  if (fault != kNoFault || !job.augments(strip.image)) {
-    return convert<typename Filter::Sample>(job, strip, covered, fault != kNoFault, out);
+  if (fault != kNoFault || !job.gets_physaug(strip.image)) {
+    return convert<typename Filter::Element>(job, strip, covered, fault != kNoFault, out);
   }
   Filter filter(job, strip);
   const StripMask<Shape> mask(tables, strip);
-  const float* record = job.record(strip.image);
-  const uint32_t signs = sign_mask(record);
-  Tone<float> tones[Shape::kInterleave];
-  PHYSAUG_UNROLL
-  for (int slot = 0; slot < Shape::kInterleave; ++slot) {
-    const int channel = strip.channel(slot);
-    tones[slot] = make_tone(record, findings.extremes(strip.image, channel), 1.f, job.source.dtype,
-                            job.output(channel));
-  }
-
-  const bool noisy = record[kNoise] != 0.f;
-  with_strip_waves(
-      tables, strip, noisy ? job.seeds + strip.image : nullptr, [&](const auto& waves) {
-        for (int y = strip.top; y < covered.bottom; y += kBlockRows) {
-          filter.expect(y + kBlockRows);
-          waves.start_block(y);
-          PHYSAUG_UNROLL
-          for (int r = 0; r < kBlockRows; ++r) {
-            const int step = r % Filter::kStep;
-            if (step == 0) filter.move_to(y + r);
-            Line<float, Shape> line;
-            PHYSAUG_UNROLL
-            for (int i = 0; i < Shape::kSamples; ++i) {
-              const Tone<float>& tone = tones[i % Shape::kInterleave];
-              const float base = tone.base(filter.sample(step, i));
-              line[i] = tone(filter.filtered(step, i), signs, base, waves(y, r, i), mask(y, r, i));
-            }
-            if (y + r < covered.bottom) out.write(y + r, line, covered.samples);
-          }
-        }
+  const StripTones<Shape> tones(job, findings, strip,
+                                [&](int channel) { return job.output(channel); });
+  with_strip_waves(tables, strip, noise_seed(job, strip.image), [&](const auto& waves) {
+    for (int y = strip.top; y < covered.bottom; y += kBlockRows) {
+      tones.shade(filter, waves, mask, y, [&](int r, const Line<float, Shape>& line) {
+        if (y + r < covered.bottom) out.write(y + r, line, covered.elements);
       });
+    }
+  });
 }
 
-// Calls `visit` with the source's and the output's sample types. Only uint8 changes type.
+// Calls `visit` with the source's and the output's element types. Only uint8 changes type.
 template <class Visit>
 void with_conversion(const PhysAugJob& job, Visit visit) {
-  with_sample_type(job.out.dtype, [&](auto out) {
+  with_element_type(job.out.dtype, [&](auto out) {
     using Out = decltype(out);
     if constexpr (!std::is_integral_v<Out> && !std::is_same_v<Out, double>) {
       if (job.source.dtype == Dtype::kUInt8) return visit(uint8_t{}, out);
@@ -130,8 +97,8 @@ void shade(const PhysAugJob& job, const Batch& source, const WaveTables& tables,
     }
     with_best_strip_shape<Out>(job.out, source, [&](auto shape) {
       using Shape = decltype(shape);
-      // Of the wide strips, only a plane of bytes has the registers for four rows at a time.
-      constexpr bool kRoomy = Shape::kSamples == 4 || (sizeof(In) == 1 && Shape::kInterleave == 1);
+      // Of the wide strips, only those of planar bytes have the registers for four rows at a time.
+      constexpr bool kRoomy = Shape::kElements == 4 || (sizeof(In) == 1 && Shape::kInterleave == 1);
       constexpr int kStep = kRoomy ? kBlockRows : 2;
       start(shade_kernel<Out, Shape, SlidingFilter<In, Shape, kStep>>, shape);
     });

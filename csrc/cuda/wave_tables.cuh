@@ -1,5 +1,5 @@
 // The row and column tables whose outer products are a batch's waves and masks. They hold all the
-// sines and exponentials: H + W of them for each wave, where the image has H·W samples.
+// sines and exponentials: H + W of them for each wave, where the image has H·W elements.
 #pragma once
 
 #include "cuda/launch.cuh"
@@ -40,7 +40,7 @@ struct WaveTables {
 
   // The work of one of an image's blocks. Where `wanted` is false the field is zero.
   template <class Job>
-  PHYSAUG_DEVICE void fill(const Job& job, int image, int part, const Image& size,
+  PHYSAUG_DEVICE void fill(const Job& job, Sizes sizes, int image, int part, const Image& size,
                            bool wanted) const {
     const int wave = part / 2;
     const bool down = part % 2 == 0, is_mask = wave == waves_per_image();
@@ -55,7 +55,7 @@ struct WaveTables {
       return;
     }
     AxisWave axis{};
-    if (wanted && job.layout.particles > 0) {
+    if (wanted && sizes.particles > 0) {
       axis =
           down ? occlusion.rows(wave, job.weight(image, wave % channels)) : occlusion.columns(wave);
     }

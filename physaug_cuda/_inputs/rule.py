@@ -19,7 +19,7 @@ from physaug_cuda._inputs.clues import (
     role_by_type,
 )
 from physaug_cuda._inputs.nests import Path, arrays_in, is_array, replaced
-from physaug_cuda._samples import colour_count
+from physaug_cuda._inputs.tensors import colour_count
 
 
 def change_images(inputs: tuple[Any, ...], change: Callable[[list[Any]], list[Any]]) -> Any:
@@ -27,6 +27,8 @@ def change_images(inputs: tuple[Any, ...], change: Callable[[list[Any]], list[An
     sample = inputs[0] if len(inputs) == 1 else inputs
     if is_array(sample):
         return sample if role_by_type(sample) == "label" else change([sample])[0]
+    if type(sample) is list and _are_bare_images(sample):  # the rule's answer, without its search
+        return [change([image])[0] for image in sample]
     arrays = arrays_in(sample)
     changed: dict[Path, Any] = {}
     for views in _find_images(sample, arrays):
@@ -39,6 +41,13 @@ def refuse_labels(images: Sequence[Any]) -> None:
     for image in images:
         if role_by_type(image) == "label":
             raise TypeError(f"a {type(image).__name__} is a label. Pass only the images.")
+
+
+def _are_bare_images(items: list[Any]) -> bool:
+    """Whether all are unmarked images of one kind, and not shaped as a table is."""
+    kinds = [_kind(x) if is_array(x) and role_by_type(x) is None else None for x in items]
+    first = kinds[0] if kinds else None
+    return first is not None and not is_table(items[0]) and all(kind == first for kind in kinds)
 
 
 def _find_images(sample: Any, arrays: dict[Path, Any]) -> list[list[Path]]:
@@ -108,7 +117,7 @@ def _kind(image: Any) -> Any:
     if not could_be_image(image):
         return None
     form = form_of(image)
-    return len(form.batch), colour_count(form.channels), form.depth, is_table(image)
+    return len(form.batch), colour_count(form.channels), form.bits, is_table(image)
 
 
 def _could_be_second_image(value: Any, image: Any) -> bool:
@@ -123,7 +132,7 @@ def _could_be_second_image(value: Any, image: Any) -> bool:
         return True
     if first.channels >= 3:
         return channels == first.channels
-    return form.depth >= first.depth  # a grey image's mask is told only by its coarser values
+    return form.bits >= first.bits  # a grey image's mask is told only by its coarser values
 
 
 def _place(path: Path, indices: Path) -> Path:

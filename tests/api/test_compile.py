@@ -9,13 +9,14 @@ from physaug_cuda import (
     BatchPhysAug,
     Params,
     PhysAug,
-    _ops,
     atmospheric_blend,
     build_info,
     physaug,
     planar_waves,
     random_filter,
 )
+from physaug_cuda._backend import operators
+from physaug_cuda.effects import POINTWISE
 from tests.support import assert_matches, make_images
 
 pytestmark = pytest.mark.skipif(not build_info()["operators"], reason="needs torch 2.10 or later")
@@ -56,17 +57,18 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", _ops.OPERATORS)
+@pytest.mark.parametrize("name", operators.OPERATORS)
 def test_opcheck(name, device, monkeypatch):
     """On the very arguments that the API passes."""
-    calls, call = [], _ops.call
-    monkeypatch.setattr(_ops, "call", lambda *given: calls.append(given) or call(*given))
+    calls, call = [], operators.call
+    monkeypatch.setattr(operators, "call", lambda *given: calls.append(given) or call(*given))
     images = make_images((2, 3, 9, 11), torch.uint8, "channels_last", device)
     params = PhysAug().sample(2, 3, device)
     for function in ("physaug", "waves", "filter", "blend"):
         FUNCTIONS[function](images, params)
     BatchPhysAug().eval()([images[0], images[1, :, :5]])
     physaug(images, PhysAug(kernel_size=9).sample(2, 3, device))
+    PhysAug(**dict.fromkeys(POINTWISE, True))(images[0])
     chosen = [given[1:] for given in calls if given[0] == name and given[1].numel()]
     assert chosen
     for arguments in chosen:

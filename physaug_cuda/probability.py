@@ -8,12 +8,13 @@ from collections.abc import Callable
 from ctypes import c_double, sizeof
 from multiprocessing.context import get_spawning_popen
 from multiprocessing.util import register_after_fork
-from numbers import Real
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.data._utils import worker
+
+from physaug_cuda.distributions import as_probability
 
 _Page = mmap.mmap | Tensor
 
@@ -34,29 +35,30 @@ class Probability:
 
     def set(self, value: float) -> None:
         self._adopt()
-        self._value, self._parents = _checked(value), None
+        self._value, self._parents = as_probability("p", value), None
         for cell in self._cells.values():
             cell.number.value = self._value
 
-    def for_spawned(self) -> _Cell | None:
-        """For the owner's pickled state. A copy or a file gets None, and so stays on its own."""
+    def __getstate__(self) -> dict[str, Any]:
+        """Only a spawned process gets a cell to follow. A copy or a file stays on its own."""
         if get_spawning_popen() is None:
-            return None
+            return {"value": self.get(), "parents": None}
         self._adopt()
-        return self._cell(_page_for_spawns)
+        return {"value": self.get(), "parents": self._cell(_page_for_spawns)}
 
-    def follow(self, parents: _Cell | None) -> None:
-        self._parents = parents
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Probability.__init__(self, state["value"])
+        self._parents = state["parents"]
 
     def _own(self, value: float) -> None:
-        self._value, self._pid = _checked(value), os.getpid()
+        self._value, self._pid = as_probability("p", value), os.getpid()
         self._cells: dict[Callable[[], _Page], _Cell] = {}
         self._cell(_page_for_forks)  # a fork comes unannounced
 
     def _adopt(self) -> None:
         """A forked process must not write to its parent's cells, and may start workers itself."""
         if self._pid != os.getpid():
-            self.follow(self._cells[_page_for_forks])
+            self._parents = self._cells[_page_for_forks]
             self._own(self._value)
 
     def _cell(self, new_page: Callable[[], _Page]) -> _Cell:
@@ -64,12 +66,6 @@ class Probability:
             self._cells[new_page] = _Cell.unused(new_page)
             self._cells[new_page].number.value = self._value
         return self._cells[new_page]
-
-
-def _checked(p: float) -> float:
-    if not isinstance(p, Real) or not 0 <= p <= 1:
-        raise ValueError(f"p must be a probability from 0 to 1, got {p!r}")
-    return float(p)
 
 
 def _page_for_forks() -> _Page:
