@@ -3,30 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from detectors.config import Config
-from physaug_cuda.io import InputError
+from physaug_cuda.io import InputError as InputError
 
 if TYPE_CHECKING:
-    from detectors.config.loading import load_config
-    from detectors.data import open_dataset
-    from detectors.evaluation.evaluate import evaluate
-    from detectors.inference.exporting import export
-    from detectors.inference.predictor import Predictor
-    from detectors.training.trainer import train
+    from detectors.config import Config as Config
+    from detectors.config.loading import load_config as load_config
+    from detectors.data import open_dataset as open_dataset
+    from detectors.evaluation.evaluate import evaluate as evaluate
+    from detectors.inference.exporting import export as export
+    from detectors.inference.predictor import Predictor as Predictor
+    from detectors.training.trainer import train as train
 
-__all__ = [
-    "Config",
-    "InputError",
-    "Predictor",
-    "evaluate",
-    "export",
-    "load_config",
-    "open_dataset",
-    "train",
-]
-
-# Most of these import torch, which `inspect`, `score` and `--help` should not wait for.
+# All need the detectors extra, and most import torch, which `inspect` should not wait for.
 _MODULES = {
+    "Config": "config",
     "Predictor": "inference.predictor",
     "evaluate": "evaluation.evaluate",
     "export": "inference.exporting",
@@ -34,6 +24,7 @@ _MODULES = {
     "open_dataset": "data",
     "train": "training.trainer",
 }
+__all__ = ["InputError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

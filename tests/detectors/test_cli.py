@@ -31,7 +31,7 @@ def test_light_commands_do_not_import_torch(few_images):
     )
 
 
-@pytest.mark.parametrize("missing", ["docstring_parser", "yaml"])
+@pytest.mark.parametrize("missing", ["docstring_parser", "pydantic", "yaml"])
 def test_without_the_extra_one_line_says_how_to_get_it(missing):
     script = (
         f"import sys; sys.modules[{missing!r}] = None; import detectors.cli as c; exit(c.main())"

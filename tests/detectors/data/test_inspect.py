@@ -36,7 +36,7 @@ def test_both_reports(tmp_path, capsys):
 
 
 def test_the_readers_do_not_import_torch():
-    code = "import sys, detectors.cli.datasets, detectors.data.coco_results"
+    code = "import sys, detectors.cli.datasets, detectors.data.coco_json"
     code += "; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=REPOSITORY).returncode == 0
 
