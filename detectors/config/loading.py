@@ -15,7 +15,6 @@ from physaug_cuda.io import InputError
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}
 HEADER = "# A run of physaug-detect. Its checkpoints hold the same settings.\n"
-_SPLITTING = {"data", "eval.split"}
 
 Settings = dict[str, Any]  # by dotted name
 
@@ -25,9 +24,8 @@ def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) 
     file, given = ConfigFile(source), flatten(overrides or {})
     config = config_from(file.settings | given)
     # A run wrote its default down. For other data that is no choice, which would accept a leak.
-    is_new = file.path.read_bytes().startswith(HEADER.encode()) and given.keys() & _SPLITTING == {
-        "data"
-    }
+    is_of_a_run = file.path.read_bytes().startswith(HEADER.encode())
+    is_new = is_of_a_run and "data" in given and "eval.split" not in given
     if is_new and config.eval.split == "val" and not config.train.holdout:
         config.eval.split = None
     with file.at():

@@ -83,7 +83,8 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.nodes: dict[str, tuple[int, yaml.Node]] = {}  # by dotted name, each with its line
-        self.values: dict[str, Any] = self._read(_compose(path, _PlainLoader), "")
+        with _composed(path, _PlainLoader) as top:
+            self.values: dict[str, Any] = self._read(top, "")
 
     def error(self, name: str, message: object) -> InputError:
         """At the line of this dotted name, or of as much of it as the file has."""
@@ -127,8 +128,7 @@ def read_value(text: str) -> Any:
 
 def read_as_text(path: Path) -> dict[str, Entry]:
     """Another tool's file. Every scalar stays text, so a class `no` or `007` keeps its name."""
-    top = _compose(path, _Loader)
-    with _explained(path):
+    with _composed(path, _Loader) as top:
         values = yaml.constructor.BaseConstructor().construct_mapping(top)
     return {
         key.value: Entry(values[key.value], f"{path}:{key.start_mark.line + 1}")
@@ -136,18 +136,14 @@ def read_as_text(path: Path) -> dict[str, Entry]:
     }
 
 
-def _compose(path: Path, loader: type[yaml.SafeLoader]) -> yaml.MappingNode:
-    with _explained(path):
-        top = yaml.compose(read_text(file_within(path, MAX_YAML_BYTES)), loader)
-    if not isinstance(top, yaml.MappingNode):
-        raise InputError(f"{path}:1: expected `name: value` entries")
-    return top
-
-
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _composed(path: Path, loader: type[yaml.SafeLoader]) -> Iterator[yaml.MappingNode]:
+    """Also explains what PyYAML raises inside the block."""
     try:
-        yield
+        top = yaml.compose(read_text(file_within(path, MAX_YAML_BYTES)), loader)
+        if not isinstance(top, yaml.MappingNode):
+            raise InputError(f"{path}:1: expected `name: value` entries")
+        yield top
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: cannot read this YAML: {error.problem}") from None
