@@ -37,8 +37,8 @@ def _read_folder(root: Path) -> Dataset:
     index = Index(root)
     files = index.files
     files.add(root)
-    if voc.find_dwd_lists(index):
-        return voc.read_dwd(index)
+    if lists := voc.find_dwd_lists(index):
+        return voc.read_dwd(index, lists)
     if paths := cityscapes.find_files(index):
         return cityscapes.read(index, paths)
     if top := urpc.find_root(index):

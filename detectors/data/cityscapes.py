@@ -7,7 +7,7 @@ import numpy as np
 from detectors.data import coco
 from detectors.data.index import Index
 from detectors.data.pairing import pair
-from detectors.data.records import Box, Dataset, Sample, Size
+from detectors.data.records import Box, Dataset, Size, Splits
 from detectors.data.subsets import by_folders
 from physaug_cuda.io import InputError, in_threads, open_image, progress
 
@@ -35,7 +35,7 @@ def read(index: Index, paths: list[Path]) -> Dataset:
     return index.dataset("cityscapes", splits, CLASSES)
 
 
-def _read_masks(index: Index, paths: list[Path]) -> dict[str, list[Sample]]:
+def _read_masks(index: Index, paths: list[Path]) -> Splits:
     index.merge(dict(zip(LABEL_IDS, CLASSES, strict=True)))
     index.keeps_ids = True
     index.files.read.update(paths)

@@ -23,7 +23,7 @@ from detectors.data.layout import (
     split_names,
 )
 from detectors.data.pairing import distance, locate
-from detectors.data.records import Dataset, Sample
+from detectors.data.records import Dataset, Sample, Splits
 from detectors.files import writing
 from detectors.files.reading import MAX_INDEX_BYTES, peek
 from physaug_cuda.io import progress
@@ -55,7 +55,7 @@ def index_around(path: Path) -> Index:
     return index
 
 
-def read(index: Index, paths: Sequence[Path]) -> dict[str, list[Sample]]:
+def read(index: Index, paths: Sequence[Path]) -> Splits:
     root, found = index.files.root, {}
     optional = further([str(x.relative_to(root)) for x in paths])
     for path in paths:

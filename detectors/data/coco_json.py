@@ -93,14 +93,11 @@ def read_file(index: Index, path: Path, *, as_pycocotools: bool = False) -> Coco
         if str(y.image_id) not in images:
             index.report("box of an image that is not listed (left out)", where)
         elif y.category_id in categories:
-            ours = y.true_iscrowd is not None
-            flags = (
-                bool(y.ignore and (ours or not as_pycocotools)),
-                bool(y.true_iscrowd if ours else y.iscrowd),
-            )
-            box = Box(
-                *corners(y.bbox or _bounds(y, where), where), y.category_id, where, *flags, y.area
-            )
+            is_ours = y.true_iscrowd is not None
+            difficult = bool(y.ignore) and (is_ours or not as_pycocotools)
+            crowd = bool(y.true_iscrowd if is_ours else y.iscrowd)
+            corners = _corners(y.bbox or _bounds(y, where), where)
+            box = Box(*corners, y.category_id, where, difficult, crowd, y.area)
             images[str(y.image_id)].boxes.append(box)
         elif as_pycocotools:
             index.report("box of a category that is not listed (left out)", where)
@@ -133,7 +130,7 @@ def records(kind: type[Record], value: Any, place: str) -> list[tuple[Record, st
     return [(record, f"{place}[{at}]") for at, record in enumerate(found)]
 
 
-def corners(bbox: list[float], where: str) -> tuple[float, float, float, float]:
+def _corners(bbox: list[float], where: str) -> tuple[float, float, float, float]:
     if len(bbox) != 4:
         raise InputError(f"{where}: bbox must be [x, y, width, height], but is {bbox!r:.60}")
     return bbox[0], bbox[1], bbox[0] + bbox[2], bbox[1] + bbox[3]
@@ -180,23 +177,27 @@ class _Result:
 
 
 def read_truth(path: Path) -> Dataset:
-    """One split `val`, with the boxes that pycocotools counts, and paths as they are written."""
+    """One split `val`."""
     index = Index(path)
+    return index.dataset("coco", {"val": truth_samples(index, path)})
+
+
+def truth_samples(index: Index, path: Path) -> list[Sample]:
+    """With the boxes that pycocotools counts, and paths as they are written."""
     file = read_file(index, path, as_pycocotools=True)
     labels, index.keeps_ids, samples = index.merge(file.categories), True, []
     for name, x in file.images.items():
         boxes = [box._replace(label=labels[box.label]) for box in x.boxes]
         frame = Frame(Path(*parts_of(x.file_name)), x.size or (0, 0))
         samples.append(replace(make_sample(name, frame, boxes), image_id=x.id))
-    return replace(index.dataset("coco", {"val": samples}), root=path)
+    return samples
 
 
 def read_results(path: Path, truth: Dataset) -> list[Detections]:
     """One for each sample. Names count before ids. What is left out joins the truth's problems."""
     top, samples = read_json(path), truth.split("val")
-    found = records(
-        _Result, top.get("annotations") if isinstance(top, dict) else top, f"{path}: detections"
-    )
+    listed = top.get("annotations") if isinstance(top, dict) else top
+    found = records(_Result, listed, f"{path}: detections")
     images = _match_files({x.file_name: where for x, where in found if x.file_name}, samples)
     by_id = {str(x.image_id): x for x in samples}
     labels = {key: at for at, key in enumerate(truth.category_ids or ())}
@@ -221,7 +222,7 @@ def read_results(path: Path, truth: Dataset) -> list[Detections]:
                 Problem("detection of a category that the truth lacks (left out)", where)
             )
         else:
-            rows[sample].append((*corners(x.bbox, where), x.score, label))
+            rows[sample].append((*_corners(x.bbox, where), x.score, label))
     tables = (np.array(x, np.float64).reshape(-1, 6) for x in rows.values())
     return [Detections(x[:, :4], x[:, 4], x[:, 5].astype(np.int64)) for x in tables]
 
@@ -240,12 +241,8 @@ def _match_files(names: dict[str, str], samples: list[Sample]) -> dict[str, Samp
     for name, where in names.items():
         stem, suffix = os.path.splitext(name)
         parts = tuple(parts_of(stem))
-        options = (
-            whole.get(parts),
-            ends.get(parts),
-            *(whole.get(parts[x:]) for x in range(len(parts))),
-        )
-        fits = next(filter(None, options), [])
+        shorter = (whole[parts[x:]] for x in range(len(parts)) if parts[x:] in whole)
+        fits = whole.get(parts) or ends.get(parts) or next(shorter, [])
         fits = [x for x in fits if x.path.suffix == suffix] or fits
         if len(fits) != 1:
             count = "several images" if fits else "no image"

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image
 
-from detectors.data.records import Pixels, Sample, Size
+from detectors.data.records import Frame, Pixels, Sample, Size
 from detectors.files.reading import peek
 from physaug_cuda.io import (
     SUFFIXES,
@@ -42,10 +42,11 @@ def read_sample(sample: Sample) -> Pixels:
     return pixels
 
 
-def read_header(path: Path) -> tuple[Size, Size, int | None]:
-    """The image's size upright and as it is stored, and its depth where that is set."""
+def read_frames(path: Path) -> tuple[Frame, Frame]:
+    """The image upright and as it is stored, from its header."""
     with open_image(path) as image:
-        return _size(image, False), _size(image, True), depth_of(image, path)
+        upright = Frame(path, _size(image, False), depth=depth_of(image, path))
+        return upright, Frame(path, _size(image, True), True, upright.depth)
 
 
 def list_images(path: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data.content import shared_files
-from detectors.data.images import read_header
+from detectors.data.images import read_frames
 from detectors.data.layout import TYPES, Inventory, further, home, split_in
 from detectors.data.records import (
     Box,
@@ -19,6 +19,7 @@ from detectors.data.records import (
     Problem,
     Sample,
     Size,
+    Splits,
     count_boxes,
     make_sample,
 )
@@ -26,11 +27,6 @@ from physaug_cuda.io import MAX_PIXELS, InputError, abridged
 
 _ROUNDING = 0.5  # pixels past the edge that are clipped without a word
 _USUAL_SPLITS = {"train": 0, "val": 1, "test": 2}
-
-
-def frame_of(path: Path) -> Frame:
-    size, _, depth = read_header(path)
-    return Frame(path, size, depth=depth)
 
 
 def _alike(a: Size, b: Size) -> bool:
@@ -47,17 +43,6 @@ def declared_size(height: float, width: float, where: str) -> Size | None:
     if height * width > MAX_PIXELS:
         raise InputError(f"{where}: this size is past the limit of {MAX_PIXELS:,} pixels")
     return (round(height), round(width)) if min(height, width) >= 1 else None
-
-
-def with_classes(dataset: Dataset, classes: Sequence[str]) -> Dataset:
-    """Renumbers the labels for another list, which holds all of the data set's own names."""
-    position = {name: at for at, name in enumerate(classes)}
-    labels = np.array([position[name] for name in dataset.classes], np.int64)
-    splits = {
-        split: [replace(sample, labels=labels[sample.labels]) for sample in samples]
-        for split, samples in dataset.splits.items()
-    }
-    return replace(dataset, classes=list(classes), splits=splits, category_ids=None)
 
 
 def names_among(classes: Iterable[str], known: Collection[str]) -> list[str]:
@@ -102,9 +87,7 @@ class Index:
                     self.report("class name used twice (numbered)", name)
         return {x: self.labels.get(name, -1) for x, name in zip(sorted(classes), uses, strict=True)}
 
-    def read_splits(
-        self, names: Collection[str], read: Callable[[str], list[Sample]]
-    ) -> dict[str, list[Sample]]:
+    def read_splits(self, names: Collection[str], read: Callable[[str], list[Sample]]) -> Splits:
         """A `further` subset neither stops the others, nor changes their classes."""
         optional = [] if self.fixed else further(names)
         splits = {x: read(x) for x in names if x not in optional}
@@ -132,13 +115,13 @@ class Index:
         if declared and not os.path.exists(path):
             self.report("image is missing", path)
             return self.sample(name, Frame(path, declared), boxes)
-        size, stored, depth = read_header(path)
-        frame, drawn = Frame(path, size, depth=depth), declared or size
-        if drawn == stored != size or (_alike(drawn, stored) and not _alike(drawn, size)):
+        frame, stored = read_frames(path)
+        size, drawn = frame.size, declared or frame.size
+        if drawn == stored.size != size or (_alike(drawn, stored.size) and not _alike(drawn, size)):
             if upright or (_fit(boxes, drawn[::-1]) and not _fit(boxes, drawn)):
                 drawn = drawn[::-1]
             else:
-                frame = frame._replace(size=stored, as_stored=True)
+                frame = stored
                 if boxes and _fit(boxes, drawn[::-1]):
                     self.report("photo is labelled as stored (its EXIF turn is ignored)", path)
         if drawn != frame.size:
@@ -154,31 +137,27 @@ class Index:
 
     def sample(self, name: str, frame: Frame, boxes: Iterable[Box]) -> Sample:
         """With the usable boxes, clipped to the image."""
-        usable = (self._usable(box, *frame.size) for box in boxes)
-        return make_sample(name, frame, [box for box in usable if box])
+        (height, width), usable = frame.size, []
+        for box in boxes:
+            x0, y0, x1, y1, label, where = box[:6]
+            if label < 0:
+                self.report(
+                    "box of a class that the training split does not have (left out)", where
+                )
+            elif 0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height:
+                usable.append(box)
+            elif x1 <= x0 or y1 <= y0:
+                self.report("box of zero or negative size (left out)", where)
+            elif x1 <= 0 or y1 <= 0 or x0 >= width or y0 >= height:
+                self.report("box outside the image (left out)", where)
+            else:
+                if max(-x0, -y0, x1 - width, y1 - height) > _ROUNDING:
+                    self.report("box past the image's edge (clipped)", where)
+                x0, y0, x1, y1 = max(x0, 0), max(y0, 0), min(x1, width), min(y1, height)
+                usable.append(box._replace(x0=x0, y0=y0, x1=x1, y1=y1))
+        return make_sample(name, frame, usable)
 
-    def _usable(self, box: Box, height: int, width: int) -> Box | None:
-        x0, y0, x1, y1 = box[:4]
-        if box.label < 0:
-            self.report(
-                "box of a class that the training split does not have (left out)", box.where
-            )
-            return None
-        if 0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height:
-            return box
-        if x1 <= x0 or y1 <= y0:
-            self.report("box of zero or negative size (left out)", box.where)
-            return None
-        if x1 <= 0 or y1 <= 0 or x0 >= width or y0 >= height:
-            self.report("box outside the image (left out)", box.where)
-            return None
-        if max(-x0, -y0, x1 - width, y1 - height) > _ROUNDING:
-            self.report("box past the image's edge (clipped)", box.where)
-        return box._replace(x0=max(x0, 0), y0=max(y0, 0), x1=min(x1, width), y1=min(y1, height))
-
-    def dataset(
-        self, format: str, splits: Mapping[str, list[Sample]], classes: Sequence[str] = ()
-    ) -> Dataset:
+    def dataset(self, format: str, splits: Splits, classes: Sequence[str] = ()) -> Dataset:
         """Without empty splits. The classes are in the order of their ids, or of `classes`."""
         kept = {x: sorted(splits[x], key=lambda y: y.name) for x in in_order(splits) if splits[x]}
         self.files.read.update(x.path for samples in kept.values() for x in samples)
@@ -189,16 +168,17 @@ class Index:
                 self.report("class has only difficult or iscrowd boxes (all ignored)", name)
         for kind, path in self.files.unread():
             self.report(kind, path)
+        ids = {self.ids[key]: key for key in sorted(self.ids)}
+        classes = list(classes or ids)
+        if classes != list(self.labels):
+            position = {name: at for at, name in enumerate(classes)}
+            labels = np.array([position[name] for name in self.labels], np.int64)
+            kept = {x: [replace(y, labels=labels[y.labels]) for y in kept[x]] for x in kept}
         root = home({x.parent for x in self.files.read}, self.files.root)
-        dataset = Dataset(format, root, list(self.labels), kept, problems=self.problems)
-        classes = list(classes) or [self.ids[key] for key in sorted(self.ids)]
-        dataset = dataset if classes == dataset.classes else with_classes(dataset, classes)
-        if not self.keeps_ids:
-            return dataset
-        ids = {name: key for key, name in self.ids.items()}
-        return replace(dataset, category_ids=[ids[name] for name in classes])
+        category_ids = [ids[name] for name in classes] if self.keeps_ids else None
+        return Dataset(format, root, classes, kept, [], category_ids, self.problems)
 
-    def _report_leaks(self, splits: Mapping[str, list[Sample]]) -> None:
+    def _report_leaks(self, splits: Splits) -> None:
         paths = {x: {y.path for y in splits[x]} for x in splits if x not in TYPES}
         trained, tested = paths.pop("train", set()), set[Path]()
         for split, own in paths.items():  # but not `trainval`, `train_small` or `all`

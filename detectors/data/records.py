@@ -40,6 +40,7 @@ class Sample:
         return ~(self.difficult | self.crowd)
 
 
+Splits = dict[str, list[Sample]]
 Reader = Callable[[Sample], Pixels]  # must pickle, for loader workers
 
 
@@ -108,7 +109,7 @@ class Dataset:
     format: str
     root: Path
     classes: list[str]
-    splits: dict[str, list[Sample]]  # "train", "val", "test", and whatever else it has
+    splits: Splits  # "train", "val", "test", and whatever else it has
     domains: list[str] = field(default_factory=list)  # the splits that are unseen test domains
     category_ids: list[int] | None = None  # one for each class, where the annotations give them
     problems: list[Problem] = field(default_factory=list)

@@ -8,11 +8,12 @@ import numpy as np
 import yaml
 
 from detectors.data import coco, subsets, voc, yolo
-from detectors.data.coco_json import read_truth
-from detectors.data.index import Index, frame_of, with_classes
+from detectors.data.coco_json import truth_samples
+from detectors.data.images import read_frames
+from detectors.data.index import Index
 from detectors.data.layout import ORIGINALS, TYPES, home
 from detectors.data.pairing import pair
-from detectors.data.records import Dataset, Frame, Sample
+from detectors.data.records import Dataset, Frame, Sample, Splits
 from detectors.data.yolo import URPC_CLASSES, label_text
 from detectors.data.yolo_names import find_indexes, names_in_settings, read_settings
 from detectors.files.writing import write_text
@@ -30,8 +31,9 @@ def find_root(index: Index) -> Path | None:
     return tops[0] if tops == [home(tops, files.root)] else None
 
 
-def voc_dataset(index: Index, splits: dict[str, list[Sample]]) -> Dataset:
+def voc_dataset(index: Index, splits: Splits) -> Dataset:
     """Any VOC data set. URPC's own is known by its classes, and keeps their usual order."""
+    index.keeps_ids = False  # VOC's classes have none, whatever other files lie beside them
     if {*index.labels, "waterweeds"} == {*URPC_CLASSES}:  # later editions dropped that class
         return index.dataset("urpc", splits, URPC_CLASSES)
     kind = "urpc" if any(map(splits.get, TYPES)) else "voc"
@@ -67,7 +69,7 @@ def read(index: Index, root: Path) -> Dataset:
             if x.name in chosen[folder]:
                 continue
             if path := images[folder].get(x.name):
-                splits[folder].append(_moved(x, frame_of(path)))
+                splits[folder].append(_moved(x, read_frames(path)[0]))
             else:  # it fails where it is read, and is never replaced by the original
                 path = root / folder / f"{x.name}{x.path.suffix}"
                 index.report("restyled image is missing", path)
@@ -104,10 +106,8 @@ def write_labels(out: Path, dataset: Dataset, folder: str, samples: Sequence[Sam
 def _read_exact(index: Index, path: Path) -> dict[str, Sample]:
     if not path.exists():
         return {}
-    truth, index.keeps_ids = read_truth(path), True
     index.files.read.add(path)
-    index.merge(dict(zip(coco.category_ids(truth), truth.classes, strict=True)))
-    return {x.name: x for x in with_classes(truth, list(index.labels)).splits.get("val", [])}
+    return {x.name: x for x in truth_samples(index, path)}
 
 
 def _restored(sample: Sample, exact: Sample | None) -> Sample:
@@ -115,12 +115,9 @@ def _restored(sample: Sample, exact: Sample | None) -> Sample:
     if exact is None or not all(exact.size):
         return sample
     exact = _moved(exact, Frame(sample.path, sample.size, depth=sample.depth))
-    same = np.array_equal(exact.labels[exact.counted], sample.labels)
-    return (
-        exact
-        if same and np.allclose(exact.boxes[exact.counted], sample.boxes, atol=0.01)
-        else sample
-    )
+    labels, boxes = exact.labels[exact.counted], exact.boxes[exact.counted]
+    is_same = np.array_equal(labels, sample.labels) and np.allclose(boxes, sample.boxes, atol=0.01)
+    return exact if is_same else sample
 
 
 def _listed(index: Index, images: subsets.Named, listing: Path) -> subsets.Named:

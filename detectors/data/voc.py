@@ -11,7 +11,7 @@ from detectors.data import subsets
 from detectors.data.index import Index, declared_size
 from detectors.data.layout import home, split_names
 from detectors.data.pairing import pair
-from detectors.data.records import Box, Dataset, Sample
+from detectors.data.records import Box, Dataset, Sample, Splits
 from detectors.files.reading import number, peek, read_xml
 from physaug_cuda.io import InputError, progress
 
@@ -31,7 +31,7 @@ def is_annotation(path: Path) -> bool:
 
 def read(
     index: Index, images: Collection[Path], lists: Mapping[str, Sequence[Path]] | None = None
-) -> dict[str, list[Sample]]:
+) -> Splits:
     real = pair(images, index.files.of(".xml"))
     index.files.read.update(real.values())
     folders = {label.parent: image.parent for image, label in real.items()}
@@ -102,8 +102,7 @@ def find_dwd_lists(index: Index) -> dict[str, list[Path]]:
     }
 
 
-def read_dwd(index: Index) -> Dataset:
-    lists = find_dwd_lists(index)
+def read_dwd(index: Index, lists: Mapping[str, Sequence[Path]]) -> Dataset:
     for split in sorted(_DWD_LISTS.keys() - lists.keys()):
         index.report("split is missing (left out)", split)
     index.merge(dict(enumerate(DWD_CLASSES)))

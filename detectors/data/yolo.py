@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data import subsets
-from detectors.data.index import Index, frame_of, in_order
+from detectors.data.images import read_frames
+from detectors.data.index import Index, in_order
 from detectors.data.layout import IMAGE_FOLDERS, ORIGINALS, home, split_named, split_names, words
 from detectors.data.pairing import locate, pair
-from detectors.data.records import Box, Sample, Size
+from detectors.data.records import Box, Sample, Size, Splits
 from detectors.data.subsets import Named
 from detectors.data.yolo_names import class_names, names_in_settings, read_settings
 from detectors.files.reading import MAX_LABEL_BYTES, number, peek, read_lines
@@ -25,9 +26,7 @@ _IMAGE = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp)\s*$", re.IGNORECASE | re.MULT
 _NO_SPLIT = re.compile(r"names|classes|nc|download|backup|results|.*(path|root|dir)", re.IGNORECASE)
 
 
-def read(
-    index: Index, indexes: Sequence[Path], lists: Sequence[Path] = ()
-) -> dict[str, list[Sample]]:
+def read(index: Index, indexes: Sequence[Path], lists: Sequence[Path] = ()) -> Splits:
     """`indexes` are `data.yaml` files or Darknet's, and `lists` are lists of images."""
     files, root = index.files, index.files.root
     chosen, given = dict[Path, Named](), {}
@@ -65,7 +64,7 @@ def read_splits(
     labels: Mapping[Path, Path],
     given: Mapping[Path, list[str]],
     default: Sequence[str] = (),
-) -> dict[str, list[Sample]]:
+) -> Splits:
     """`labels` has each image's file, and `given` the class names of each index file."""
     order = [x for split in in_order(splits) for x in splits[split].values() if x in labels]
     folders = {labels[image].parent: image.parent for image in order}
@@ -78,10 +77,13 @@ def read_splits(
     numbers = {} if ids else {x: x for x in range(MAX_CLASSES)}
 
     def read_one(name: str, image: Path) -> Sample:
-        path = labels.get(image)
-        return read_labelled(
-            index, name, image, path, ids[path.parent] if path and ids else numbers
-        )
+        frame, _ = read_frames(image)
+        if image not in labels:
+            index.report("image without a label file (taken as empty)", image)
+            return index.sample(name, frame, [])
+        known = ids[labels[image].parent] if ids else numbers
+        rows = (x for x in read_lines(labels[image], MAX_LABEL_BYTES) if x.value[0] != "#")
+        return index.sample(name, frame, [_box(*row, frame.size, known) for row in rows])
 
     samples = index.read_splits(
         splits, lambda x: [read_one(*y) for y in progress(splits[x].items(), f"Reading {x}")]
@@ -105,20 +107,15 @@ def _read_index(index: Index, path: Path) -> tuple[list[str], dict[Path, Named]]
         bases.insert(0, root / settings["path"].value)
     written = []
     for key, (value, where) in settings.items():
-        for item in value if isinstance(value, list) else [value]:
-            if (
-                isinstance(item, str)
-                and words(key)
-                and not _NO_SPLIT.fullmatch(key)
-                and "://" not in item
-            ):
-                written.append((split_named(key) or "_".join(words(key)), item, where))
-            elif split_named(key):
-                raise InputError(f"{where}: {key} must be a path, or a list of paths")
-    sources = defaultdict(list)
-    for (split, item, where), found in zip(
-        written, locate([x[1] for x in written], bases), strict=True
-    ):
+        split = split_named(key) or "_".join(words(key))
+        items = value if isinstance(value, list) else [value]
+        paths = [x for x in items if isinstance(x, str) and "://" not in x]
+        if split_named(key) and paths != items:
+            raise InputError(f"{where}: {key} must be a path, or a list of paths")
+        if split and not _NO_SPLIT.fullmatch(key):
+            written += [(split, x, where) for x in paths]
+    sources, located = defaultdict(list), locate([item for _, item, _ in written], bases)
+    for (split, item, where), found in zip(written, located, strict=True):
         if found and (
             split_named(split) or found.is_dir() or _IMAGE.search(f"{item}\n{peek(found)}")
         ):
@@ -135,16 +132,14 @@ def _images(index: Index, sources: Sequence[Path], bases: Sequence[Path]) -> Nam
     """Of folders, lists and image files. They are named below the folder that holds them all."""
     folders = [x for x in sources if x.is_dir()]
     images = [x for x in sources if x.suffix.lower() in SUFFIXES and x.is_file()]
-    lists = sorted({*sources} - {*folders, *images})
     for folder in folders:
         index.files.add(folder)
         images += index.files.images_in(folder)
-    for name, image, where in (
-        subsets.listed(index, lists, index.files.images, bases) if lists else ()
-    ):
-        if image is None:
-            raise InputError(f"{where}: cannot find the image {name:.200}")
-        images.append(image)
+    if lists := sorted({*sources} - {*folders, *images}):
+        for name, image, where in subsets.listed(index, lists, index.files.images, bases):
+            if image is None:
+                raise InputError(f"{where}: cannot find the image {name:.200}")
+            images.append(image)
     tops = {*map(os.path.dirname, images), *map(str, folders)}
     return subsets.named(images, Path(os.path.commonpath(tops))) if images else {}
 
@@ -165,18 +160,6 @@ def label_text(sample: Sample) -> str:
         f"{label} {x:.9f} {y:.9f} {w:.9f} {h:.9f}\n"
         for label, (x, y, w, h) in zip(sample.labels[keep], rows, strict=True)
     )
-
-
-def read_labelled(
-    index: Index, name: str, image: Path, path: Path | None, labels: Mapping[int, int]
-) -> Sample:
-    """`labels` has one for each class id that the file at `path` may use."""
-    frame = frame_of(image)
-    if path is None:
-        index.report("image without a label file (taken as empty)", image)
-        return index.sample(name, frame, [])
-    rows = (x for x in read_lines(path, MAX_LABEL_BYTES) if x.value[0] != "#")
-    return index.sample(name, frame, [_box(*row, frame.size, labels) for row in rows])
 
 
 def _box(row: str, where: str, size: Size, labels: Mapping[int, int]) -> Box:

@@ -5,7 +5,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from detectors.data import open_dataset
 from detectors.data.content import samples_digest
-from detectors.data.images import check_images, list_images, read_header, read_image, read_sample
+from detectors.data.images import check_images, list_images, read_frames, read_image, read_sample
 from detectors.data.records import Frame, make_sample
 from physaug_cuda.io import InputError
 from tests.detectors.data.support import photo, voc_xml, write
@@ -54,7 +54,7 @@ def test_orientation(tmp_path, suffix, orientation):
     assert upright.shape[0] == (60 if orientation > 4 else 40)
     for as_stored, expected in ((True, stored), (False, upright)):
         np.testing.assert_array_equal(read_image(path, as_stored=as_stored), expected)
-        assert read_header(path)[as_stored] == expected.shape[:2]
+        assert read_frames(path)[as_stored].size == expected.shape[:2]
 
 
 @pytest.mark.parametrize("read", [read_sample, lambda sample: check_images([sample])])

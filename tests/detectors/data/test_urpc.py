@@ -128,6 +128,15 @@ def test_written_labels_are_read_back(tmp_path, folders):
         assert first.labels.tolist() == [2]
 
 
+def test_voc_files_beside_written_labels(root):
+    source = open_dataset(root)
+    write_labels(root, source, "train2017", source.split("train"))
+    voc_sample(root, "a", voc_object())
+    dataset = open_dataset(root)
+    assert ("cat" in dataset.classes, dataset.category_ids) == (True, None)
+    assert "train2017/a.jpg" in places(dataset)
+
+
 def test_labels_that_are_written_again_follow_their_source(root):
     source = open_dataset(root)
     first = replace(source.split("train")[0], labels=np.array([3]))
