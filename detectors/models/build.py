@@ -1,6 +1,7 @@
 """Makes the detector that a config describes: from its starting weights, or from a checkpoint."""
 
 import io
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field, StrictInt, StrictStr
 from torch import Tensor
-from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights, fasterrcnn_resnet50_fpn
+from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights
 
 from detectors.config import Config
 from detectors.config.loading import CheckedConfig, as_plain
@@ -147,13 +148,9 @@ def _download_coco() -> dict[str, Tensor]:
 
 def _from_torchvision(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """Renames the tensors of torchvision's ResNet-50 FPN detector, and passes others through."""
-    if not any(name.startswith("backbone.fpn.") for name in tensors):
-        return tensors
-    # Its published files have older names, which only its own modules know how to read.
-    classes = len(tensors.get("roi_heads.box_predictor.cls_score.bias", range(2)))
-    theirs = fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None, num_classes=classes)
-    try:
-        theirs.load_state_dict(tensors)
-    except RuntimeError:
-        raise InputError("of torchvision's detectors, only fasterrcnn_resnet50_fpn loads") from None
-    return {name.replace("backbone.fpn.", "fpn."): x for name, x in theirs.state_dict().items()}
+    renamed = {}
+    for name, tensor in tensors.items():
+        # Its published files are from before it wrapped these convolutions in sequences.
+        name = re.sub(r"^backbone\.(fpn\.\w+\.\d)(\.0)?", r"\1.0", name)
+        renamed[re.sub(r"^rpn\.head\.conv(?=\.[a-z])", "rpn.head.conv.0.0", name)] = tensor
+    return renamed

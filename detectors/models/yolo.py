@@ -1,12 +1,12 @@
 """YOLOv3, and the domain classifier and IRM penalty that make it DG-YOLO."""
 
 import math
-from typing import Any
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.ops import batched_nms, box_iou, clip_boxes_to_image, remove_small_boxes
+from torchvision import ops
 
 from detectors.config import Config
 from detectors.data.records import Size
@@ -20,6 +20,9 @@ _OBJECT_PRIOR = 0.01
 
 DOMAINS = 7
 _DOMAIN_WIDTH = 64
+
+_leaky = partial(nn.LeakyReLU, DARKNET_SLOPE)
+_convolution = partial(ops.Conv2dNormActivation, activation_layer=_leaky)
 
 
 class Yolo(Detector):
@@ -83,27 +86,19 @@ class Yolo(Detector):
         return [self._suppress(*found) for found in each]
 
     def _suppress(self, boxes: Tensor, scores: Tensor, labels: Tensor, size: Size) -> Found:
-        boxes = clip_boxes_to_image(boxes, size)
-        kept = remove_small_boxes(boxes, 0.01)  # those that lay in the padding
+        boxes = ops.clip_boxes_to_image(boxes, size)
+        kept = ops.remove_small_boxes(boxes, 0.01)  # those that lay in the padding
         kept = kept[scores[kept] > self.test.min_score]
-        kept = kept[batched_nms(boxes[kept], scores[kept], labels[kept], self.test.nms_iou)]
+        kept = kept[ops.batched_nms(boxes[kept], scores[kept], labels[kept], self.test.nms_iou)]
         kept = kept[: self.test.max_detections]
         return Found(boxes[kept], scores[kept], labels[kept])
 
     def confidence(self, images: Tensor, size: Size, box: Tensor, label: int) -> Tensor:
         boxes, scores = self.candidates(images)
-        overlap = box_iou(clip_boxes_to_image(boxes.detach(), size).flatten(0, 1), box[None])
-        scores = scores[..., label]
+        boxes, scores = ops.clip_boxes_to_image(boxes.detach(), size), scores[..., label]
+        overlap = ops.box_iou(boxes.flatten(0, 1), box[None])
         nearest = (overlap.view_as(scores).square() * scores).argmax(1, keepdim=True)
         return scores.gather(1, nearest)[:, 0].clamp(min=1e-30).log()
-
-
-def _convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.LeakyReLU(DARKNET_SLOPE, inplace=True),
-    )
 
 
 class _Head(nn.Module):
@@ -156,17 +151,6 @@ def ramp(progress: float) -> float:
     return 2 / (1 + math.exp(-10 * progress)) - 1
 
 
-class ReverseGradient(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, features: Tensor, scale: float) -> Tensor:
-        context.scale = scale
-        return features.view_as(features)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return -context.scale * gradient, None
-
-
 class DomainClassifier(nn.Module):
     """DG-YOLO's domain invariant module: a classifier of water that the backbone learns to fool."""
 
@@ -187,7 +171,10 @@ class DomainClassifier(nn.Module):
 
     def forward(self, features: Tensor, domains: Tensor, progress: float) -> tuple[Tensor, Tensor]:
         """The mean loss and the accuracy over the restyled images: 0 and NaN if there are none."""
-        logits = self.layers(ReverseGradient.apply(features, ramp(progress))).float()
+        features = features.view_as(features)  # the heads' gradient does not pass through this one
+        if features.requires_grad:
+            features.register_hook(lambda gradient: -ramp(progress) * gradient)
+        logits = self.layers(features).float()
         labels, restyled = domains - 1, domains.count_nonzero()
         loss = F.cross_entropy(logits, labels, ignore_index=-1, reduction="sum")
         return loss / restyled.clamp(min=1), (logits.argmax(1) == labels).sum() / restyled

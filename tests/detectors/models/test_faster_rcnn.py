@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -81,6 +82,22 @@ def test_cocos_batch_norm_has_no_eps_and_a_checkpoint_keeps_what_it_had(monkeypa
     save_checkpoint(path, replace(old, norm_eps=ours.backbone.norm_eps))
     going_on = new_detector(replace(config, weights=str(path)), CLASSES, torch.empty(0, 2))
     assert all(map(same_features, (ours, restore_detector(read_checkpoint(path)), going_on)))
+
+
+def test_the_published_files_older_names_load_as_torchvision_loads_them(tmp_path):
+    theirs = fasterrcnn_resnet50_fpn(weights_backbone=None)
+    old = {
+        re.sub(r"(_blocks\.\d|head\.conv)(\.0)+", r"\1", name): torch.rand_like(x.float())
+        for name, x in theirs.state_dict().items()
+    }
+    assert {"rpn.head.conv.weight", "backbone.fpn.inner_blocks.0.bias"} < old.keys()
+    theirs.load_state_dict(old)
+    torch.save(old, path := tmp_path / "old.pth")
+    ours = new_detector(load_config("cityscapes", {"weights": path}), CLASSES, torch.empty(0, 2))
+    path.unlink()
+    for mine, other in ((ours.fpn, theirs.backbone.fpn), (ours.rpn, theirs.rpn)):
+        torch.testing.assert_close(mine.state_dict(), other.state_dict())
+    assert ours.backbone.norm_eps == 1e-30
 
 
 def test_plain_l1_lies_above_the_smooth_loss_by_half_its_beta():
