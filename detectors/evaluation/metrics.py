@@ -1,6 +1,7 @@
 """Average precision, as COCO and as Pascal VOC define it. Needs no torch."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 from detectors.data.records import Detections, Sample
 from detectors.report.tables import align, percent
 
-METRICS = ("ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large", "voc07_ap50", "voc_ap50")
 TITLES = {
     "ap": "AP",
     "ap50": "AP50",
@@ -23,6 +23,7 @@ TITLES = {
     "voc07_ap50": "VOC07 AP50",
     "voc_ap50": "VOC AP50",
 }
+METRICS = tuple(TITLES)
 VOC_IOU = 0.5
 
 Scores = dict[str, Any]
@@ -39,15 +40,13 @@ def score_detections(
     images = list(zip(samples, detections, strict=True))
     # Equal scores are ranked by image id, as pycocotools does. Without ids the order is kept.
     images.sort(key=lambda image: (isinstance(image[0].image_id, str), image[0].image_id or 0))
-    rows = [
-        coco | voc
-        for coco, voc in zip(_coco(images, len(classes)), _voc(images, len(classes)), strict=True)
-    ]
+    coco, voc = _coco(images, len(classes)), _voc(images, len(classes))
+    rows = [x | y for x, y in zip(coco, voc, strict=True)]
     return {**mean_scores(rows), "per_class": dict(zip(classes, rows, strict=True))}
 
 
 def mean_scores(rows: Sequence[Scores]) -> Scores:
-    return {metric: _mean(row[metric] for row in rows) for metric in METRICS}
+    return {metric: known_mean(row[metric] for row in rows) for metric in METRICS}
 
 
 def metric_table(title: str, rows: Iterable[tuple[str, Scores]]) -> str:
@@ -59,8 +58,8 @@ def class_table(scores: Scores) -> str:
     return metric_table("Class", [*scores["per_class"].items(), ("all classes", scores)])
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
+def known_mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None and not math.isnan(value)]
     return fmean(known) if known else None
 
 
@@ -109,31 +108,19 @@ def _annotations(
 
 
 def _voc(images: list[Image], class_count: int) -> list[Scores]:
-    ranked: list[list[tuple[float, bool]]] = [[] for _ in range(class_count)]
-    wanted = np.zeros(class_count, dtype=np.int64)
-    for sample, detections in images:
-        np.add.at(wanted, sample.labels[sample.counted], 1)
-        for label, score, hit in _voc_matches(sample, detections):
-            ranked[label].append((score, hit))
-    for matches in ranked:
-        matches.sort(key=lambda match: -match[0])
-    return [
-        _voc_ap([hit for _, hit in matches], count)
-        for matches, count in zip(ranked, wanted.tolist(), strict=True)
-    ]
+    matches = np.vstack([np.empty((0, 3)), *(_voc_matches(*image) for image in images)])
+    _, labels, hits = matches[np.argsort(-matches[:, 0], kind="stable")].T.copy()
+    wanted = Counter(label for x, _ in images for label in x.labels[x.counted].tolist())
+    return [_voc_ap(hits[labels == label], wanted[label]) for label in range(class_count)]
 
 
-def _voc_matches(sample: Sample, detections: Detections) -> Iterable[tuple[int, float, bool]]:
-    """The label, score and success of each detection that is not ignored.
+def _voc_matches(sample: Sample, detections: Detections) -> NDArray[np.float64]:
+    """[n, 3]: the score, label and success of each detection that is not ignored.
 
     As in the devkit, a detection only ever tries the box of its class that it overlaps most.
     """
     order = np.argsort(-detections.scores, kind="stable")
-    boxes, scores, labels = (
-        detections.boxes[order],
-        detections.scores[order],
-        detections.labels[order],
-    )
+    boxes, labels = detections.boxes[order], detections.labels[order]
     hit = np.zeros(len(boxes), dtype=bool)
     counted = ~hit
     if len(boxes) and len(sample.boxes):
@@ -147,10 +134,10 @@ def _voc_matches(sample: Sample, detections: Detections) -> Iterable[tuple[int, 
         hit[np.flatnonzero(close)[first]] = True
         in_crowd = (overlap * sample.crowd).max(axis=1) >= VOC_IOU
         counted = ~(close & sample.difficult[best]) & (hit | ~in_crowd)
-    return zip(*(column[counted].tolist() for column in (labels, scores, hit)), strict=True)
+    return np.array([detections.scores[order], labels, hit], float).T[counted]
 
 
-def _voc_ap(hits: list[bool], wanted: int) -> Scores:
+def _voc_ap(hits: NDArray[np.float64], wanted: int) -> Scores:
     if not wanted:
         return {"voc07_ap50": None, "voc_ap50": None}
     ranks = np.flatnonzero(hits) + 1

@@ -1,22 +1,21 @@
 """An evaluation's report as tables for a terminal and a spreadsheet, and as one figure."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from textwrap import fill
-from typing import Any, NamedTuple
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from detectors.evaluation.metrics import METRICS, TITLES, class_table, metric_table
-from detectors.evaluation.scope import Report, below, corruption_grid, mpc_title, water_title
+from detectors.evaluation.metrics import METRICS, TITLES, Scores, class_table, metric_table
+from detectors.evaluation.scope import MEASURES, Report, below, extent
 from detectors.report.figures import draw_grid, new_figure
 from detectors.report.tables import align, percent
 from physaug_cuda.io import printable
 
-BLUE, ORANGE, GREY = "#3b75af", "#e1812c", "#8c8c8c"
+BLUE, ORANGE, GREY = "#3b75af", "#e1812c", "#8c8c8c"  # trained on, unseen, and for comparison
 MOST_CLASSES = 80
-Bar = tuple[str, float | None, str]  # label, value, colour
+Line = tuple[str, Scores, str]  # of a table or a bar chart: its label, scores and colour
 
 
 def heading(report: Report) -> str:
@@ -25,45 +24,18 @@ def heading(report: Report) -> str:
 
 
 def format_report(report: Report) -> str:
-    conditions, means, title = report["conditions"], report["means"], TITLES[report["metric"]]
-    parts = [printable(f"{heading(report)} in {report['data']}"), class_table(conditions["clean"])]
-    if domains := below(conditions, "domain"):
-        parts.append(metric_table("Domain", [*domains.items(), ("mean", means["domain_mpc"])]))
-    if water := below(conditions, "water"):
-        rows = [(water_title(report, number), row) for number, row in water.items()]
-        rows += [(label, means[name]) for name, label in _water_means(report)]
-        parts.append(metric_table("Water", [("originals", conditions["clean"]), *rows]))
-    severities, grid = corruption_grid(report)
+    clean, title = report["conditions"]["clean"], TITLES[report["metric"]]
+    parts = [printable(f"{heading(report)} in {report['data']}"), class_table(clean)]
+    parts += [metric_table(kind, (x[:2] for x in lines)) for kind, lines in _groups(report)]
+    severities, grid = _corruption_grid(report)
     if grid:
         body = ([name, *map(percent, values)] for name, values in grid.items())
         parts.append(align([[f"{title} by severity", *severities, "mean"], *body]))
-    parts.append(align([["Summary", title], *_summary_rows(report)]))
+    summary = ([_title(report, name), percent(x)] for name, x in report["summary"].items())
+    parts.append(align([["Summary", title], *summary]))
     files = [f"Wrote {report['files']['json']}, and .csv and .png beside it."]
     files += [f"The slow corruptions are cached in {report['cache']}"] if report["cache"] else []
-    return "\n\n".join([*parts, *map(printable, report_notes(report) + files)])
-
-
-def report_notes(report: Report) -> list[str]:
-    return report["notes"] + [f"In the data: {x}" for x in report.get("problems", [])]
-
-
-def _water_means(report: Report) -> list[tuple[str, str]]:
-    means = {"water_seen": "mean of seen types"}
-    if report["seen_water_types"] != list(range(1, 8)):
-        means["water_1_to_7"] = "mean of types 1 to 7"
-    return [(name, label) for name, label in means.items() if name in report["means"]]
-
-
-def _summary_rows(report: Report) -> Iterator[list[str]]:
-    summary = report["summary"]
-    yield ["clean", percent(summary["clean"])]
-    for name, label in [*_water_means(report), ("water_8", water_title(report, "8"))]:
-        if name in summary:
-            yield [f"water, {label}", percent(summary[name])]
-    for name in summary:
-        if f"relative_{name}" in summary:
-            yield [mpc_title(report, name), percent(summary[name])]
-            yield ["  relative to clean, in %", percent(summary[f"relative_{name}"])]
+    return "\n\n".join([*parts, *map(printable, _notes(report) + files)])
 
 
 def csv_rows(report: Report) -> Iterator[list[Any]]:
@@ -74,72 +46,82 @@ def csv_rows(report: Report) -> Iterator[list[Any]]:
             yield [condition, name, *(row[metric] for metric in METRICS)]
 
 
-class Panel(NamedTuple):
-    title: str
-    rows: int
-    draw: Callable[[Axes], None]
-
-
 def plot_report(report: Report) -> Figure:
-    panels = _panels(report)
-    heights = [0.26 * panel.rows + 0.8 for panel in panels]
-    figure = new_figure(8, sum(heights) + 0.5, f"{TITLES[report['metric']]}, {heading(report)}")
-    spacing = {"height_ratios": [panel.rows for panel in panels], "hspace": 0.04}
-    column = figure.subplots(len(panels), squeeze=False, gridspec_kw=spacing)
-    if notes := " ".join(report_notes(report)):
-        figure.supxlabel(fill(printable(notes), 110, max_lines=3), size=9, parse_math=False)
-    for axes, panel in zip(column[:, 0], panels, strict=True):
-        axes.set_title(panel.title, loc="left", fontsize=10, fontweight="bold")
+    metric, clean = report["metric"], report["conditions"]["clean"]
+    classes = [(name, row, BLUE) for name, row in clean["per_class"].items()]
+    by_class = f"The first {MOST_CLASSES} classes" if classes[MOST_CLASSES:] else "By class"
+    sizes = [(x, {metric: clean[f"ap_{x}"]}, BLUE) for x in ("small", "medium", "large")]
+    charts = {by_class: [("all classes", clean, GREY), *classes[:MOST_CLASSES]]}
+    charts["COCO AP by object size"] = sizes
+    charts |= {f"By {kind.lower()}": lines for kind, lines in _groups(report)}
+    severities, grid = _corruption_grid(report)
+
+    rows = [len(x) for x in (*charts.values(), grid) if x]
+    height = 0.26 * sum(rows) + 0.8 * len(rows) + 0.5
+    figure = new_figure(8, height, f"{TITLES[metric]}, {heading(report)}")
+    column = figure.subplots(len(rows), height_ratios=rows, gridspec_kw={"hspace": 0.04})
+    for axes, lines in zip(column, charts.values(), strict=False):
+        _draw_bars(axes, lines, metric)
+    if grid:
+        columns = [*(f"severity {x}" for x in severities), "mean"]
+        draw_grid(column[-1], [*grid.values()], grid, columns)
+    mpcs = [x for x in ("corruption_mpc", "tuning_mpc") if x in report["summary"]]
+    caption = "\n".join(f"{_title(report, x)}: {percent(report['summary'][x])}" for x in mpcs)
+    for axes, title in zip(column, [*charts, caption], strict=False):
+        axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
         axes.tick_params(length=0, labelsize=9)
         axes.spines[:].set_visible(False)
-        panel.draw(axes)
+    if notes := " ".join(_notes(report)):
+        figure.supxlabel(fill(printable(notes), 110, max_lines=3), size=9, parse_math=False)
     return figure
 
 
-def _panels(report: Report) -> list[Panel]:
-    conditions, metric, summary = report["conditions"], report["metric"], report["summary"]
-    clean = conditions["clean"]
-
-    def bars(title: str, rows: list[Bar]) -> Panel:
-        return Panel(title, len(rows), partial(_draw_bars, bars=rows))
-
-    def mpcs(*names: str) -> str:
-        lines = (f"{mpc_title(report, n)}: {percent(summary[n])}" for n in names if n in summary)
-        return "\n".join(lines)
-
-    classes: list[Bar] = [(name, row[metric], BLUE) for name, row in clean["per_class"].items()]
-    title = "By class" if len(classes) <= MOST_CLASSES else f"The first {MOST_CLASSES} classes"
-    sizes: list[Bar] = [(size, clean[f"ap_{size}"], BLUE) for size in ("small", "medium", "large")]
-    panels = [
-        bars(title, [("all classes", clean[metric], GREY), *classes[:MOST_CLASSES]]),
-        bars("COCO AP by object size", sizes),
-    ]
-    rows: list[Bar]
-    if domains := below(conditions, "domain"):
-        rows = [(name, row[metric], ORANGE) for name, row in domains.items()]
-        panels.append(bars(mpcs("domain_mpc"), [("clean", clean[metric], GREY), *rows]))
-    if water := below(conditions, "water"):
-        colours = dict.fromkeys(map(str, report["seen_water_types"]), BLUE)
-        rows = [
-            (water_title(report, k), v[metric], colours.get(k, ORANGE)) for k, v in water.items()
-        ]
-        panels.append(bars("By water type", [("originals", clean[metric], GREY), *rows]))
-    severities, grid = corruption_grid(report)
-    if grid:
-        columns = [*(f"severity {x}" for x in severities), "mean"]
-        draw = partial(draw_grid, shares=[*grid.values()], rows=grid, columns=columns)
-        panels.append(Panel(mpcs("corruption_mpc", "tuning_mpc"), len(grid), draw))
-    return panels
+def _groups(report: Report) -> Iterator[tuple[str, list[Line]]]:
+    """The domains and the water types, each between the clean images and their means."""
+    conditions, means, seen = report["conditions"], report["means"], report["seen_water_types"]
+    if lines := [(name, row, ORANGE) for name, row in below(conditions, "domain").items()]:
+        mean = ("mean", means["domain_mpc"], GREY)
+        yield "Domain", [("clean", conditions["clean"], GREY), *lines, mean]
+    if lines := [
+        (f"type {k}", row, BLUE) if int(k) in seen else (f"type {k} (unseen)", row, ORANGE)
+        for k, row in below(conditions, "water").items()
+    ]:
+        averaged = ["water_seen"] + ["water_1_to_7"] * (seen != list(range(1, 8)))
+        lines += [(f"mean of {MEASURES[x]}", means[x], GREY) for x in averaged if x in means]
+        yield "Water", [("originals", conditions["clean"], GREY), *lines]
 
 
-def _draw_bars(axes: Axes, bars: list[Bar]) -> None:
-    labels, values, colours = zip(*bars, strict=True)
-    drawn = axes.barh(
-        range(len(bars)), [100 * (value or 0) for value in values], 0.7, color=colours
-    )
+def _corruption_grid(report: Report) -> tuple[list[str], dict[str, list[float | None]]]:
+    """The severities, and for each corruption the headline metric at each and then their mean."""
+    severities, grid = [], {}
+    for name, mean in below(report["means"], "corruption").items():
+        rows = below(report["conditions"], f"corruption/{name}")
+        severities = list(rows)
+        grid[name] = [row[report["metric"]] for row in (*rows.values(), mean)]
+    return severities, grid
+
+
+def _title(report: Report, name: str) -> str:
+    if name.startswith("relative_"):
+        return "  relative to clean, in %"
+    if not (counts := extent(name, report["conditions"])):
+        return MEASURES[name]
+    is_subset = name == "corruption_mpc" and not report["standard_mpc"]
+    warning = " (a subset, not the standard 15 × 5)" if is_subset else ""
+    return f"{MEASURES[name]} over {counts} corruptions{warning}"
+
+
+def _notes(report: Report) -> list[str]:
+    return report["notes"] + [f"In the data: {x}" for x in report.get("problems", [])]
+
+
+def _draw_bars(axes: Axes, lines: list[Line], metric: str) -> None:
+    labels, rows, colours = zip(*lines, strict=True)
+    places, values = range(len(lines)), [row[metric] for row in rows]
+    drawn = axes.barh(places, [100 * (value or 0) for value in values], 0.7, color=colours)
     texts = ["no objects" if value is None else percent(value) for value in values]
     axes.bar_label(drawn, texts, padding=3, fontsize=9)
     names = [printable(label if len(label) <= 30 else f"{label[:29]}…") for label in labels]
-    axes.set_yticks(range(len(bars)), names, parse_math=False)
-    axes.set(xlim=(0, 107), ylim=(len(bars) - 0.5, -0.5), axisbelow=True)
+    axes.set_yticks(places, names, parse_math=False)
+    axes.set(xlim=(0, 107), ylim=(len(lines) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", color="0.9")

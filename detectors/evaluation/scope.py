@@ -1,6 +1,6 @@
 """The conditions that a run can be tested under, and the means over them that papers report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -42,12 +42,7 @@ def select(corruptions: str | Sequence[str], severities: Sequence[int]) -> list[
     if not severities or not set(severities) <= set(SEVERITIES):
         raise InputError(f"severities must be from 1 to 5, but are {list(severities)}")
     chosen = {name for word in words for name in _GROUPS[word]}
-    return [
-        (name, severity)
-        for name in COMMON + TUNING
-        for severity in SEVERITIES
-        if name in chosen and severity in severities
-    ]
+    return [(x, y) for x in COMMON + TUNING for y in SEVERITIES if x in chosen and y in severities]
 
 
 @NO_OTHER_KEYS
@@ -84,7 +79,7 @@ class Scope:
         return [] if self.min_score is None else [cut]
 
 
-def below(scores: dict[str, Scores], prefix: str) -> dict[str, Scores]:
+def below(scores: dict[str, Any], prefix: str) -> dict[str, Any]:
     """The entries `prefix/x`, by x."""
     start = f"{prefix}/"
     return {key.removeprefix(start): row for key, row in scores.items() if key.startswith(start)}
@@ -119,26 +114,8 @@ def summarise(conditions: dict[str, Scores], metric: str, seen: Sequence[int]) -
     return {"summary": summary, "standard_mpc": standard, "means": means}
 
 
-def corruption_grid(report: Report) -> tuple[list[str], dict[str, list[float | None]]]:
-    """The severities, and for each corruption the headline metric at each and then their mean."""
-    severities, grid = [], {}
-    for name, mean in below(report["means"], "corruption").items():
-        rows = below(report["conditions"], f"corruption/{name}")
-        severities = list(rows)
-        grid[name] = [row[report["metric"]] for row in (*rows.values(), mean)]
-    return severities, grid
-
-
-def mpc_title(report: Report, name: str) -> str:
-    """Says what was averaged, so that a subset is not taken for the standard figure."""
-    if name == "domain_mpc":
-        return f"mPC over {len(below(report['conditions'], 'domain'))} domains"
-    severities, grid = corruption_grid(report)
-    if name == "tuning_mpc":
-        return f"mPC over {len(grid.keys() & TUNING)} × {len(severities)} tuning corruptions"
-    title = f"mPC over {len(grid.keys() & COMMON)} × {len(severities)} corruptions"
-    return title if report["standard_mpc"] else f"{title} (a subset, not the standard 15 × 5)"
-
-
-def water_title(report: Report, number: str) -> str:
-    return f"type {number}" + ("" if int(number) in report["seen_water_types"] else " (unseen)")
+def extent(measure: str, conditions: Container[str]) -> str:
+    """The corruptions × severities behind an mPC, so that a subset is not taken for all of them."""
+    group = {"corruption_mpc": COMMON, "tuning_mpc": TUNING}.get(measure, ())
+    pairs = [(x, y) for x in group for y in SEVERITIES if f"corruption/{x}/{y}" in conditions]
+    return " × ".join(str(len(set(column))) for column in zip(*pairs, strict=True))

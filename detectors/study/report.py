@@ -1,20 +1,17 @@
 """A study's tables and plots, from its result files. Needs no data, checkpoint or torch."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.typing import ColorType
 
 from detectors.evaluation.metrics import TITLES
-from detectors.evaluation.scope import COMMON, MEASURES, SEVERITIES, TUNING, below
+from detectors.evaluation.scope import MEASURES, TUNING, below, extent
 from detectors.files.writing import write_csv, write_json, write_text
 from detectors.report.figures import new_figure, save_figure
 from detectors.report.tables import align, literal, percent
@@ -25,14 +22,15 @@ FORMAT_VERSION = 1
 TABLES = ("study.md", "study.csv", "study.json")
 
 Table = list[list[str]]
+Panel = tuple[str, dict[str, OverSeeds]]  # its title, and what it shows of each arm
 
-_MARKERS = "os^DvP<X>*"
+_MARKERS = "os^DvP<X>*p"  # one more than the colours, so that no two arms look alike
 
 
 def write_report(found: Comparison, out: Path) -> str:
     """Returns the tables for a terminal."""
     markdown, csv, json = (out / name for name in TABLES)
-    write_text(markdown, as_markdown(found))
+    write_text(markdown, as_markdown(found) + "\n")
     write_csv(csv, csv_rows(found))
     write_json(json, {"format_version": FORMAT_VERSION, **asdict(found)})
     names = list(TABLES)
@@ -53,13 +51,8 @@ def heading(found: Comparison) -> str:
 
 
 def title(found: Comparison, measure: str) -> str:
-    """Says what an mPC averages, so that a subset is not taken for the standard figure."""
-    group = {"corruption_mpc": COMMON, "tuning_mpc": TUNING}.get(measure, ())
-    pairs = [(x, y) for x in group for y in SEVERITIES if f"corruption/{x}/{y}" in found.rows]
-    if not pairs:
-        return MEASURES[measure]
-    names, severities = (len(set(column)) for column in zip(*pairs, strict=True))
-    return f"{MEASURES[measure]} ({names} × {severities})"
+    counts = extent(measure, found.rows)
+    return f"{MEASURES[measure]} ({counts})" if counts else MEASURES[measure]
 
 
 def as_text(found: Comparison) -> str:
@@ -69,9 +62,7 @@ def as_text(found: Comparison) -> str:
 
 def as_markdown(found: Comparison) -> str:
     tables = (align(table, "pipe") for table in _tables(found))
-    return (
-        "\n\n".join([f"# {literal(heading(found))}", *tables, *map(literal, _notes(found))]) + "\n"
-    )
+    return "\n\n".join([f"# {literal(heading(found))}", *tables, *map(literal, _notes(found))])
 
 
 def csv_rows(found: Comparison) -> Iterator[list[Any]]:
@@ -79,10 +70,8 @@ def csv_rows(found: Comparison) -> Iterator[list[Any]]:
     yield [*header.split(), *(f"seed{seed}" for seed in found.seeds)]
     for name, rows in found.rows.items():
         for arm, row in rows.items():
-            spreads = [
-                y for x in (row.score, row.difference) for y in (len(x.values), x.mean, x.sd)
-            ]
-            yield [name, arm, *spreads, row.published, *map(row.score.values.get, found.seeds)]
+            score, gain = ([len(x.values), x.mean, x.sd] for x in (row.score, row.difference))
+            yield [name, arm, *score, *gain, row.published, *map(row.score.values.get, found.seeds)]
 
 
 def _notes(found: Comparison) -> list[str]:
@@ -134,21 +123,43 @@ def _mean(row: Row | None) -> str:
 
 def plot_seeds(found: Comparison) -> Figure:
     """Scores above, and paired differences below."""
-    measures = found.measures
-    paired = any(row.difference.values for row in found.rows["clean"].values())
-    size = max(7, 1.5 + 3 * len(measures)), (1 + paired) * (0.32 * len(found.arms) + 0.9) + 0.8
-    figure = new_figure(*size, heading(found))
-    grid = figure.subplots(1 + paired, len(measures), sharey=True, squeeze=False)
-    for measure, column in zip(measures, grid.T, strict=True):
-        rows = found.rows[measure]
-        _draw_seeds(column[0], found, {arm: row.score for arm, row in rows.items()})
-        column[0].set_title(title(found, measure), size=10, weight="bold")
-        if paired:
-            column[1].set_visible(any(row.difference.values for row in rows.values()))
-            _draw_seeds(column[1], found, {arm: row.difference for arm, row in rows.items()})
-            column[1].axvline(0, color="0.3", linewidth=0.8)
-            column[1].set_xlabel(f"difference to {found.baseline}", size=9)
-    _seed_legend(figure, found)
+    rows = {title(found, measure): found.rows[measure].items() for measure in found.measures}
+    panels = [(name, {arm: row.score for arm, row in own}) for name, own in rows.items()]
+    if any(row.difference.values for row in found.rows["clean"].values()):
+        name = f"difference to {found.baseline}"
+        panels += [(name, {arm: row.difference for arm, row in own}) for own in rows.values()]
+    figure = _plot_by_seed(found, panels, columns=len(rows), sharex=False)
+    for axes in figure.axes[len(rows) :]:
+        axes.axvline(0, color="0.3", linewidth=0.8)
+    return figure
+
+
+def plot_domains(found: Comparison) -> Figure | None:
+    """Water types are domains too."""
+    waters = {f"water type {k}": own for k, own in below(found.rows, "water").items()}
+    rows = below(found.rows, "domain") | waters
+    panels = [(name, {arm: row.score for arm, row in own.items()}) for name, own in rows.items()]
+    return _plot_by_seed(found, panels, columns=4, sharex=True) if panels else None
+
+
+def _plot_by_seed(found: Comparison, panels: list[Panel], columns: int, sharex: bool) -> Figure:
+    height = 0.3 * len(found.arms) + 0.8
+    figure = _grid(found, [name for name, _ in panels], columns, height, sharex)
+    # Each seed has its own height, so that equal scores do not hide each other.
+    offsets = np.linspace(-0.3, 0.3, len(found.seeds) + 2)[1:-1]
+    for axes, (_, spreads) in zip(figure.axes, panels, strict=True):
+        axes.set_visible(any(spread.values for spread in spreads.values()))
+        axes.set_yticks(range(len(found.arms)), found.arms)
+        axes.set_ylim(len(found.arms) - 0.5, -0.5)
+        for at, arm in enumerate(found.arms):
+            if (spread := spreads.get(arm)) and spread.mean is not None:
+                axes.vlines(100 * spread.mean, at - 0.36, at + 0.36, "black", linewidth=1.5)
+                for seed, value in spread.values.items():
+                    place = found.seeds.index(seed)
+                    point = 100 * value, at + offsets[place], _marker(place)
+                    axes.plot(*point, color=f"C{at}", markersize=5, alpha=0.85)
+    marks = dict(zip((f"seed {x}" for x in found.seeds), _MARKERS, strict=False)) | {"mean": "|"}
+    _legend(figure, [Line2D([], [], label=x, marker=y, c="0.3", ls="") for x, y in marks.items()])
     return figure
 
 
@@ -157,94 +168,38 @@ def plot_corruptions(found: Comparison) -> Figure | None:
     if not names:
         return None
     titles = [f"{name} (tuning)" if name in TUNING else name for name in names]
-    figure, panels = _panels(found, titles, columns=5, height=2.1)
-    for axes, name in zip(panels, names, strict=True):
-        _draw_severities(axes, found, name)
-    keys = [_key(arm, _colour(at), _marker(at)) for at, arm in enumerate(found.arms)]
-    _legend(figure, keys, "By severity. Lines are means, and bands span the seeds.")
+    figure = _grid(found, titles, most=5, height=2.1, sharex=True)
+    for axes, name in zip(figure.axes, names, strict=True):
+        tested = {"clean": found.rows["clean"]} | below(found.rows, f"corruption/{name}")
+        severities = [0, *map(int, list(tested)[1:])]
+        axes.set_xticks(severities, tested)
+        for at, arm in enumerate(found.arms):
+            scores = 100 * np.array([[*x[arm].score.values.values()] for x in tested.values()])
+            axes.plot(severities, scores.mean(1), c=f"C{at}", marker=_marker(at), ms=3.5, label=arm)
+            axes.fill_between(severities, scores.min(1), scores.max(1), fc=f"C{at}", alpha=0.15)
+    _legend(figure, axes.lines, "By severity. Lines are means, and bands span the seeds.")
     return figure
 
 
-def plot_domains(found: Comparison) -> Figure | None:
-    """Water types are domains too."""
-    names = [x for x in found.rows if x.startswith(("domain/", "water/"))]
-    if not names:
-        return None
-    titles = [name.removeprefix("domain/").replace("water/", "water type ") for name in names]
-    figure, panels = _panels(found, titles, columns=4, height=0.26 * len(found.arms) + 0.7)
-    for axes, name in zip(panels, names, strict=True):
-        _draw_seeds(axes, found, {arm: row.score for arm, row in found.rows[name].items()})
-    _seed_legend(figure, found)
-    return figure
-
-
-def _panels(
-    found: Comparison, titles: list[str], columns: int, height: float
-) -> tuple[Figure, list[Axes]]:
-    rows, columns = math.ceil(len(titles) / columns), min(columns, len(titles))
-    figure = new_figure(max(7, 2.5 * columns + 0.7), rows * height + 1, heading(found))
-    grid = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
-    for axes in grid[len(titles) :]:
+def _grid(found: Comparison, titles: list[str], most: int, height: float, sharex: bool) -> Figure:
+    """A panel for each title, with at `most` so many in a row."""
+    rows, columns = math.ceil(len(titles) / most), min(most, len(titles))
+    figure = new_figure(max(7, 2.7 * columns + 1), rows * height + 1, heading(found))
+    figure.subplots(rows, columns, sharex=sharex, sharey=True)
+    for axes in figure.axes[len(titles) :]:
         axes.remove()
-    for axes, text in zip(grid, titles, strict=False):
+    for axes, text in zip(figure.axes, titles, strict=True):
         axes.set_title(printable(text), size=10, parse_math=False)
-        axes.tick_params(labelbottom=True)
-    return figure, grid[: len(titles)]
+        axes.tick_params(labelbottom=True, length=0, labelsize=9)
+        axes.spines[:].set_color("0.8")
+        axes.grid(color="0.92")
+        axes.set_axisbelow(True)
+    return figure
 
 
-def _draw_seeds(axes: Axes, found: Comparison, spreads: dict[str, OverSeeds]) -> None:
-    # Each seed has its own height, so that equal scores do not hide each other.
-    offsets = np.linspace(-0.3, 0.3, len(found.seeds) + 2)[1:-1]
-    for at, arm in enumerate(found.arms):
-        if (spread := spreads.get(arm)) and spread.mean is not None:
-            axes.vlines(100 * spread.mean, at - 0.36, at + 0.36, "black", linewidth=1.5)
-            for seed, value in spread.values.items():
-                place = found.seeds.index(seed)
-                style: dict[str, Any] = {"color": _colour(at), "markersize": 5, "alpha": 0.85}
-                axes.plot(100 * value, at + offsets[place], _marker(place), **style)
-    axes.set_yticks(range(len(found.arms)), found.arms)
-    axes.set_ylim(len(found.arms) - 0.5, -0.5)
-    _tidy(axes)
-
-
-def _draw_severities(axes: Axes, found: Comparison, corruption: str) -> None:
-    names = {0: "clean"} | {x: f"corruption/{corruption}/{x}" for x in SEVERITIES}
-    tested = {x: found.rows[name] for x, name in names.items() if name in found.rows}
-    for at, arm in enumerate(found.arms):
-        scores = [100 * np.array([*x[arm].score.values.values()]) for x in tested.values()]
-        means, lows, highs = ([f(x) for x in scores] for f in (np.mean, np.min, np.max))
-        axes.plot([*tested], means, marker=_marker(at), color=_colour(at), ms=3.5, lw=1.2)
-        axes.fill_between([*tested], lows, highs, color=_colour(at), alpha=0.15, linewidth=0)
-    axes.set_xticks([*tested], [str(x or "clean") for x in tested])
-    _tidy(axes)
-
-
-def _tidy(axes: Axes) -> None:
-    axes.tick_params(length=0, labelsize=9)
-    axes.spines[:].set_color("0.8")
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
-
-
-def _seed_legend(figure: Figure, found: Comparison) -> None:
-    keys = [_key(f"seed {x}", "0.4", mark) for x, mark in zip(found.seeds, _MARKERS, strict=False)]
-    _legend(figure, [*keys, _key("mean", "black", "|")])
-
-
-def _legend(figure: Figure, keys: list[Line2D], caption: str | None = None) -> None:
-    columns = int(figure.get_figwidth() / 1.7)
-    figure.legend(
-        handles=keys, title=caption, loc="outside lower center", ncols=columns, frameon=False
-    )
-
-
-def _key(label: str, colour: ColorType, marker: str) -> Line2D:
-    return Line2D([], [], label=label, color=colour, marker=marker, linestyle="")
-
-
-def _colour(at: int) -> ColorType:
-    """Ten strong colours, and then their pale twins."""
-    return colormaps["tab20"](2 * (at % 10) + at // 10 % 2)
+def _legend(figure: Figure, keys: Sequence[Line2D], caption: str | None = None) -> None:
+    style: Any = {"title": caption, "ncols": int(figure.get_figwidth() / 1.7), "frameon": False}
+    figure.legend(handles=keys, loc="outside lower center", **style)
 
 
 def _marker(at: int) -> str:
