@@ -7,8 +7,8 @@ import io
 import os
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.metadata import version
@@ -18,16 +18,8 @@ from statistics import fmean
 import numpy as np
 from PIL import Image
 
-from detectors.data import coco
-from detectors.data.content import (
-    Cache,
-    digest,
-    image_digests,
-    make_private,
-    scattered,
-    seed_for,
-    user_cache,
-)
+from detectors.data import coco, content
+from detectors.data.content import Cache, digest, image_digests
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Pixels, Sample
 from detectors.data.workers import ImageJob, check_folder, read_stamp, write_images
@@ -58,27 +50,19 @@ def corrupt_image(pixels: Pixels, name: str, corruption: str, severity: int) -> 
 
     height, width = pixels.shape[:2]
     padding = [(0, max(0, _MIN_SIDE - height)), (0, max(0, _MIN_SIDE - width)), (0, 0)]
-    seed = seed_for(name, corruption, severity) % 2**32
+    seed = content.seed_for(name, corruption, severity) % 2**32
     options = {"seed": seed} if corruption in _OWN_GENERATOR else {}
     # Where no drop lands, spatter divides 0 by 0 and would return a black image.
-    with _seeded_numpy(seed), np.errstate(invalid="raise" if corruption == "spatter" else None):
+    with _numpy_lock, np.errstate(invalid="raise" if corruption == "spatter" else None):
+        state = np.random.get_state()  # the library draws from NumPy's global generator
+        np.random.seed(seed)
         try:
             result = corrupt(np.pad(pixels, padding, "symmetric"), severity, corruption, **options)
         except FloatingPointError:
             result = pixels
-    return np.array(result[:height, :width], order="C")
-
-
-@contextmanager
-def _seeded_numpy(seed: int) -> Iterator[None]:
-    """The library draws from NumPy's global generator, which is only borrowed here."""
-    with _numpy_lock:
-        state = np.random.get_state()
-        np.random.seed(seed)
-        try:
-            yield
         finally:
             np.random.set_state(state)
+    return np.array(result[:height, :width], order="C")
 
 
 def open_cache(place: str | Path | None) -> Cache | None:
@@ -88,7 +72,7 @@ def open_cache(place: str | Path | None) -> Cache | None:
     limit = os.environ.get("PHYSAUG_CACHE_GIB") or "10"
     if not limit.replace(".", "", 1).isdecimal():
         raise InputError(f"PHYSAUG_CACHE_GIB must be a number, not {limit!r}")
-    folder = user_cache("corruptions") if place == "auto" else Path(place, "corruptions")
+    folder = content.user_cache("corruptions") if place == "auto" else Path(place, "corruptions")
     return Cache(folder, int(float(limit) * 2**30))
 
 
@@ -134,7 +118,7 @@ def write_corruptions(
 
 def write_for_study(samples: Sequence[Sample], pairs: Sequence[Pair], cache: Path) -> Path:
     """Returns their folder, which is named for the images so that studies can share `cache`."""
-    folder = make_private(cache / digest(image_digests(samples), LIBRARY)[:12])
+    folder = content.make_private(cache / digest(image_digests(samples), LIBRARY)[:12])
     is_small = 3 * np.mean([np.prod(x.size) for x in samples]) <= _RAW_IMAGE_BYTES
     jobs = _jobs(samples, pairs, folder, ".tif" if is_small else ".png")
     with claimed(folder, {"imagecorruptions": LIBRARY}, wait=True):
@@ -172,13 +156,11 @@ class StoredCopies:
         wrong = [x for x in copies if stamps[x] not in (None, self._stamps[x])]
         unstamped = [x for x in copies if stamps[x] is None]
         if self._is_remakeable:  # 0.1.0 stamped nothing: remakes each image once, and one a folder
-            remade, make = (
-                {*unstamped} - self._remade or unstamped[:1],
-                Corrupted(corruption, severity),
-            )
+            remade = {*unstamped} - self._remade or unstamped[:1]
+            make = Corrupted(corruption, severity)
             wrong += [x for x in remade if abs(make(x) - 1.0 * read_sample(copies[x])).mean() > 0.5]
             self._remade.update(remade)
-        elif compared := scattered(unstamped, _COMPARED):
+        elif compared := content.scattered(unstamped, _COMPARED):
             wrong += compared * (fmean(_likeness(x, copies[x]) for x in compared) < _LEAST_LIKENESS)
         if wrong:
             raise InputError(f"{copies[wrong[0]].path} is no copy of {wrong[0].path}. {_ADVICE}")
@@ -204,9 +186,7 @@ def _likeness(sample: Sample, copy: Sample) -> float:
     """The correlation of their thumbnails' edges."""
     edges = []
     for each in (sample, copy):
-        small = 1.0 * np.asarray(
-            Image.fromarray(read_sample(each)).resize((24, 24), Image.Resampling.BOX)
-        )
-        steps = np.hstack([np.diff(small, axis=axis).ravel() for axis in (0, 1)])
+        small = Image.fromarray(read_sample(each)).resize((24, 24), Image.Resampling.BOX)
+        steps = np.hstack([np.diff(np.array(small, float), axis=x).ravel() for x in (0, 1)])
         edges.append(np.sign(steps) * np.sqrt(abs(steps)))
     return np.corrcoef(edges)[0, 1] if np.ptp(edges, axis=1).all() else 1

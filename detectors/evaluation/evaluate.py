@@ -1,10 +1,10 @@
 """Tests a trained detector under every condition asked for, and keeps each finished one."""
 
 import json
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from detectors.config import WaterConfig
 from detectors.config.loading import typed
 from detectors.data import hold_out, open_dataset, test_split
 from detectors.data.content import Cache, digest, samples_digest, scattered
-from detectors.data.images import read_sample
 from detectors.data.index import names_among
-from detectors.data.records import Dataset, Detections, Reader, Sample
+from detectors.data.records import Dataset, Detections
 from detectors.evaluation.corruptions import LIBRARY, SLOW, Corrupted, StoredCopies, open_cache
 from detectors.evaluation.metrics import Scores, score_detections
 from detectors.evaluation.report import csv_rows, plot_report
@@ -54,10 +53,9 @@ def evaluate(
     """
     scope = typed(Scope, conditions)
     scope.corruptions = scope.corruptions or ("all" if stored else [])
-    predictor = (
-        Predictor.load(run, checkpoint, device, workers) if isinstance(run, str | Path) else run
-    )
-    config = predictor.config
+    if isinstance(run, str | Path):
+        run = Predictor.load(run, checkpoint, device, workers)
+    config = run.config
     scope.check(config.eval)
     if data is None:
         data, split = str(config.data), split or config.eval.split
@@ -65,25 +63,27 @@ def evaluate(
     if config.train.holdout and config.train.split in dataset.splits:
         dataset, split = hold_out(dataset, config.train), split or config.eval.split
     split = test_split(dataset, split)
-    out = Path(out) if out else predictor.path.parent / "evaluation"
+    out = Path(out) if out else run.path.parent / "evaluation"
     dataset.tell_problems()
-    scorer = Scorer(predictor, dataset.classes, scope.min_score, out / "conditions")
 
     stored = Path(stored) if stored else None
     is_slow = not stored and any(name in SLOW for name, _ in scope.pairs())
     kept = open_cache(cache) if is_slow else None
-    tested = list(gather(scope, dataset, split, config.water, stored, kept))
+    sets = gather(scope, dataset, split, config.water, stored, kept)
     require_writable(out)
 
-    scores, seen = scorer.score(tested), config.water.seen_types
+    scores, basis = score_sets(run, sets, dataset.classes, scope.min_score, out)
+    known, seen = names_among(run.classes, dataset.classes), config.water.seen_types
+    unknown = ", ".join(name for name in dataset.classes if name not in known)
+    notes = [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
     # Named for all that went into it, so that no other evaluation takes its place.
-    stem = f"{predictor.path.stem}-{digest(split, seen, *map(scorer.key, tested))[:8]}"
+    stem = f"{run.path.stem}-{digest(split, seen, basis)[:8]}"
     files = {suffix: out / f"{stem}.{suffix}" for suffix in ("json", "csv", "png")}
     report = {
         "format_version": FORMAT_VERSION,
-        "run": str(predictor.path.parent),
-        "checkpoint": predictor.path.name,
-        "fingerprint": predictor.fingerprint,
+        "run": str(run.path.parent),
+        "checkpoint": run.path.name,
+        "fingerprint": run.fingerprint,
         "data": str(dataset.root),
         "split": split,
         "metric": config.eval.metric,
@@ -91,7 +91,7 @@ def evaluate(
         "stored_corruptions": stored and str(stored),
         "cache": kept and str(kept.folder),
         "seen_water_types": seen,
-        "notes": scope.notes() + scorer.notes(),
+        "notes": scope.notes() + notes,
         "problems": dataset.problem_summary(),
         "files": {suffix: str(path) for suffix, path in files.items()},
         **summarise(scores, config.eval.metric, seen),
@@ -103,13 +103,6 @@ def evaluate(
     return report
 
 
-class Condition(NamedTuple):
-    name: str  # `clean`, `domain/night_rainy`, `water/8` or `corruption/fog/3`
-    samples: Sequence[Sample]
-    read: Reader
-    digest: str  # changes with the boxes, and with the pixels that `read` gives
-
-
 def gather(
     scope: Scope,
     dataset: Dataset,
@@ -117,79 +110,58 @@ def gather(
     water: WaterConfig,
     stored: Path | None = None,
     cache: Cache | None = None,
-) -> Iterator[Condition]:
-    """All that `scope` asks for, with every file found."""
-
-    def condition(
-        name: str, images: list[Sample], read: Reader = read_sample, recipe: str = ""
-    ) -> Condition:
-        images = scattered(images, scope.limit)
-        for sample in images:
-            file_within(sample.path, _LARGEST_IMAGE_FILE)
-        return Condition(name, images, read, digest(samples_digest(images), recipe))
-
-    yield (clean := condition("clean", dataset.split(split)))
+) -> dict[str, ImageSet]:
+    """All that `scope` asks for, as `clean`, `domain/night`, `water/8` or `corruption/fog/3`."""
+    sets = {"clean": ImageSet(dataset.split(split))}
     for domain in () if "domains" in scope.skip else dataset.domains:
-        yield condition(f"domain/{domain}", dataset.split(domain))
+        sets[f"domain/{domain}"] = ImageSet(dataset.split(domain))
     types = stored_types(dataset, split, water) or (TYPES if scope.water or water.train else ())
     for number in () if "water" in scope.skip else types:
-        yield condition(f"water/{number}", *in_water(dataset, split, water, number))
-    copies = stored and StoredCopies(stored, split, clean.samples)
-    for corruption, severity in scope.pairs():
-        name = f"corruption/{corruption}/{severity}"
-        if copies:
-            yield condition(name, copies.under(corruption, severity))
-        else:
-            read = Corrupted(corruption, severity, cache)
-            yield Condition(name, clean.samples, read, digest(clean.digest, LIBRARY))
+        sets[f"water/{number}"] = in_water(dataset, split, water, number)
+    sets = {name: x._replace(samples=scattered(x.samples, scope.limit)) for name, x in sets.items()}
+    for path in dict.fromkeys(sample.path for x in sets.values() for sample in x.samples):
+        file_within(path, _LARGEST_IMAGE_FILE)
+
+    clean = sets["clean"].samples
+    copies = stored and StoredCopies(stored, split, clean)
+    for name, severity in scope.pairs():
+        sets[f"corruption/{name}/{severity}"] = (
+            ImageSet(copies.under(name, severity))
+            if copies
+            else ImageSet(clean, Corrupted(name, severity, cache), LIBRARY)
+        )
+    return sets
 
 
-class Scorer:
-    def __init__(
-        self, predictor: Predictor, classes: Sequence[str], min_score: float | None, folder: Path
-    ) -> None:
-        self._known = names_among(predictor.classes, classes)
-        if not set(classes) & set(self._known):
-            raise InputError(
-                f"the run's classes ({', '.join(predictor.classes)}) and the data's "
-                f"({', '.join(classes)}) share no name"
-            )
-        self._predictor, self._classes = predictor, list(classes)
-        self._min_score, self._folder = min_score, folder
-        labels = {name: label for label, name in enumerate(classes)}
-        self._labels = np.array([labels.get(name, -1) for name in self._known])
+def score_sets(
+    run: Predictor, sets: dict[str, ImageSet], classes: list[str], cut: float | None, out: Path
+) -> tuple[dict[str, Scores], str]:
+    """Keeps each set's scores in `out`. The digest changes with all that could change them."""
+    known, indices = names_among(run.classes, classes), {x: at for at, x in enumerate(classes)}
+    if not indices.keys() & known:
+        raise InputError(
+            f"the run's classes ({', '.join(run.classes)}) and the data's "
+            f"({', '.join(classes)}) share no name"
+        )
+    to_label = np.array([indices.get(name, -1) for name in known])
 
-    def key(self, condition: Condition) -> str:
-        """Changes with anything that could change the condition's scores."""
-        detector = (self._predictor.fingerprint, self._classes, self._min_score)
-        return digest(_REVISION, detector, condition.name, condition.digest)
-
-    def score(self, conditions: Sequence[Condition]) -> dict[str, Scores]:
-        scores = {x.name: self._kept(x) for x in conditions}
-        new = {at: x for at, x in enumerate(conditions, 1) if not scores[x.name]}
-        sets = [
-            ImageSet(x.samples, x.read, f"{at}/{len(conditions)} {x.name}") for at, x in new.items()
-        ]
-        for condition, found in zip(new.values(), self._predictor.detect_sets(sets), strict=True):
-            own = score_detections(condition.samples, list(map(self._adapt, found)), self._classes)
-            scores[condition.name] = {"images": len(condition.samples), **own}
-            write_json(self._path(condition), scores[condition.name], indent=None)
-        return scores
-
-    def notes(self) -> list[str]:
-        """What a reader must know to compare these scores with others."""
-        unknown = ", ".join(x for x in self._classes if x not in self._known)
-        return [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
-
-    def _path(self, condition: Condition) -> Path:
-        return self._folder / f"{self.key(condition)}.json"
-
-    def _kept(self, condition: Condition) -> Scores:
-        with suppress(OSError, ValueError):  # absent or damaged
-            return json.loads(self._path(condition).read_bytes())
-        return {}
-
-    def _adapt(self, found: Detections) -> Detections:
-        labels = self._labels[found.labels]
-        kept = (labels >= 0) & (found.scores >= (self._min_score or 0))
+    def adapt(found: Detections) -> Detections:
+        labels = to_label[found.labels]
+        kept = (labels >= 0) & (found.scores >= (cut or 0))
         return Detections(found.boxes[kept], found.scores[kept], labels[kept])
+
+    detector = _REVISION, run.fingerprint, classes, cut
+    identify = lru_cache(samples_digest)  # most conditions are of the same samples
+    scores, paths = {name: Scores() for name in sets}, {}
+    for name, (samples, _, recipe) in sets.items():
+        key = digest(detector, name, identify(tuple(samples)), recipe)
+        paths[name] = out / "conditions" / f"{key}.json"
+        with suppress(OSError, ValueError):  # absent or damaged
+            scores[name] = json.loads(paths[name].read_bytes())
+    new = {f"{at}/{len(sets)} {x}": x for at, x in enumerate(sets, 1) if not scores[x]}
+    detected = run.detect_sets({title: sets[name] for title, name in new.items()})
+    for name, found in zip(new.values(), detected, strict=True):
+        own = score_detections(sets[name].samples, list(map(adapt, found)), classes)
+        scores[name] = {"images": len(found), **own}
+        write_json(paths[name], scores[name], indent=None)
+    return scores, digest([path.stem for path in paths.values()])

@@ -32,16 +32,11 @@ class Predictions:
         if [path.suffix.lower() for path in paths] == [".json"]:
             dataset = coco.read_json(paths[0].absolute())
             dataset.tell_problems()
+            fits_several = len(dataset.splits) > 1
             sources = [
-                _Source(
-                    sample.path,
-                    key,
-                    sample.as_stored,
-                    sample.depth,
-                    split * (len(dataset.splits) > 1),
-                )
+                _Source(x.path, key, x.as_stored, x.depth, split if fits_several else "")
                 for split, samples in dataset.splits.items()
-                for sample, key in zip(samples, coco.image_ids(samples), strict=True)
+                for x, key in zip(samples, coco.image_ids(samples), strict=True)
             ]
             self._categories = dict(zip(dataset.classes, coco.category_ids(dataset), strict=True))
         else:
@@ -76,13 +71,11 @@ class Predictions:
         with claimed(out, {"command": "predict"}):
             failed = list(failures(map(partial(attempt, predict), self.images), "", len(pictures)))
             for folder, by_run in results.items():
-                names = [f"detections-{at}.json" for at in range(1, len(runs) + 1)]
                 for earlier in (out / folder).glob("detections*.json"):
                     earlier.unlink()  # it would pass for this call's
-                for name, records in zip(names, by_run.values(), strict=True):
-                    write_json(
-                        out / folder / (name if names[1:] else "detections.json"), records, None
-                    )
+                for at, records in enumerate(by_run.values(), 1):
+                    name = f"detections-{at}.json" if len(runs) > 1 else "detections.json"
+                    write_json(out / folder / name, records, indent=None)
         return failed
 
     def _category_ids(self, predictor: Predictor) -> list[tuple[int, str]]:

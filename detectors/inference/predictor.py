@@ -5,10 +5,11 @@ Training and explaining turn pixels into a detector's input with the same functi
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,17 +17,16 @@ import numpy as np
 import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
-from tqdm import tqdm
 
 from detectors.config import Config, InputConfig
 from detectors.data.images import read_image, read_sample
-from detectors.data.records import Detections, Pixels, Reader, Sample, Size
+from detectors.data.records import Detections, Pixels, Sample, Size
 from detectors.data.workers import load_batches
 from detectors.models.build import find_checkpoint, read_checkpoint, restore_detector
 from detectors.models.detector import Detector
 from detectors.models.devices import choose_device
 from physaug_cuda import BatchPhysAug
-from physaug_cuda.io import InputError
+from physaug_cuda.io import InputError, progress
 
 _PIXELS_IN_A_BATCH = {"cpu": 1 << 19, "cuda": 1 << 23}
 _TRAINING_BATCHES = 4  # without gradients, this many fit into the memory of one
@@ -34,10 +34,16 @@ _TRAINING_BATCHES = 4  # without gradients, this many fit into the memory of one
 SIZE_STEP = 32
 
 
+def _as_it_is(sample: Sample, seed: int | None = None) -> Pixels:
+    return read_sample(sample)
+
+
 class ImageSet(NamedTuple):
+    """Images under one condition, such as a domain, a water type or a corruption."""
+
     samples: Sequence[Sample]
-    read: Reader
-    label: str | None  # of its progress bar, or None for no bar
+    read: Callable[..., Pixels] = _as_it_is  # of a sample and, in training, a seed for its draws
+    recipe: str = ""  # changes with whatever decides the pixels, beside the samples' files
 
 
 @dataclass
@@ -87,27 +93,24 @@ class Predictor:
             raise InputError(f"an image must be [H, W, 3] uint8 RGB, got {found}")
         return self._detect([scaled(pixels, self.config.input)], [pixels.shape[:2]])[0]
 
-    def detect_samples(
-        self, samples: Sequence[Sample], read: Reader = read_sample, label: str | None = ""
-    ) -> list[Detections]:
-        """Shows progress unless `label` is None."""
-        (found,) = self.detect_sets([ImageSet(samples, read, label)])
+    def detect_samples(self, samples: Sequence[Sample], title: str = "") -> list[Detections]:
+        (found,) = self.detect_sets({title: ImageSet(samples)})
         return found
 
-    def detect_sets(self, sets: Sequence[ImageSet]) -> Generator[list[Detections], None, None]:
-        """One loader serves them all, as starting its processes can take longer than a set."""
-        plans = [self._batches(x.samples) for x in sets]
-        keys = ([(at, x) for x in batch] for at, plan in enumerate(plans) for batch in plan)
+    def detect_sets(self, sets: Mapping[str, ImageSet]) -> Iterator[list[Detections]]:
+        """Shows progress for each that has a title.
+
+        One loader serves them all, as starting its processes can take longer than a set.
+        """
+        plans = {title: self._batches(x.samples) for title, x in sets.items()}
+        keys = ([(title, x) for x in batch] for title, plan in plans.items() for batch in plan)
         load = partial(_load, sets, self.config.input)
         with closing(load_batches(load, keys, self.device, self.workers)) as loaded:
-            for (samples, _, label), batches in zip(sets, plans, strict=True):
-                found: dict[int, Detections] = {}
-                hidden = True if label is None else None
-                with tqdm(None, label, len(samples), False, unit="image", disable=hidden) as bar:
-                    for indices in batches:
-                        sizes = [samples[index].size for index in indices]
-                        found.update(zip(indices, self._detect(next(loaded), sizes), strict=True))
-                        bar.update(len(indices))
+            for title, (samples, _, _) in sets.items():
+                sizes = ([samples[index].size for index in batch] for batch in plans[title])
+                each = chain.from_iterable(self._detect(next(loaded), x) for x in sizes)
+                shown = progress(each, title, len(samples)) if title else each
+                found = dict(zip(chain(*plans[title]), shown, strict=True))
                 yield [found[index] for index in range(len(samples))]
 
     def prepare(self, images: list[Tensor]) -> Tensor:
@@ -145,11 +148,10 @@ class Predictor:
 
 
 def scaled(pixels: Pixels, config: InputConfig) -> Tensor:
-    size = scaled_size(pixels.shape[:2], config)
-    return resize(as_tensor(pixels), size)
+    return resize(as_tensor(pixels), scaled_size(pixels.shape[:2], config))
 
 
-def _load(sets: Sequence[ImageSet], config: InputConfig, key: tuple[int, int]) -> Tensor:
+def _load(sets: Mapping[str, ImageSet], config: InputConfig, key: tuple[str, int]) -> Tensor:
     samples, read, _ = sets[key[0]]
     return scaled(read(samples[key[1]]), config)
 

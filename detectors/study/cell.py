@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -16,7 +17,7 @@ from detectors.data import content, urpc
 from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
 from detectors.evaluation.corruptions import LIBRARY
-from detectors.evaluation.evaluate import Scorer, gather
+from detectors.evaluation.evaluate import gather, score_sets
 from detectors.evaluation.scope import MEASURES, Scope, summarise
 from detectors.files.writing import read_claim
 from detectors.inference.predictor import Predictor
@@ -35,7 +36,7 @@ _LIBRARIES = ("physaug_cuda", "torch", "torchvision", "timm")
 
 def run_cell(scope: Scope, out: Path, stored: Path | None, cell: Cell) -> str | None:
     """Writes the cell's result, or returns why it could not."""
-    log = open(out / "logs" / f"{cell.name}.log", "a", 1, "utf-8", "backslashreplace")  # noqa: SIM115
+    log = (out / "logs" / f"{cell.name}.log").open("a", 1, "utf-8", "backslashreplace")
     with log, redirect_stdout(log), redirect_stderr(log):
         try:
             write_result(cell.result(out), _measure(cell, scope, cell.run(out), stored))
@@ -54,8 +55,8 @@ def _measure(cell: Cell, scope: Scope, run: Path, stored: Path | None) -> Result
     trained = time.monotonic()
 
     predictor = Predictor.load(run, "last", config.machine.device, config.machine.workers)
-    scorer = Scorer(predictor, dataset.classes, scope.min_score, run / "evaluation/conditions")
-    scores = scorer.score(list(gather(scope, dataset, data.split, config.water, stored)))
+    sets = gather(scope, dataset, data.split, config.water, stored)
+    scores, _ = score_sets(predictor, sets, dataset.classes, scope.min_score, run / "evaluation")
     summary = summarise(scores, config.eval.metric, config.water.seen_types)["summary"]
     return Result(
         config=replace(cell.config, data=None),
@@ -126,9 +127,8 @@ def check_cells(cells: Sequence[Cell], scope: Scope, out: Path, opened: Dataset)
             config, dataset = inputs.resolve(own[0].config, opened)
             choose_device(config.machine.device)
             examples, split = Examples(config, dataset), str(config.eval.split)
-            for condition in gather(replace(scope, corruptions=[]), dataset, split, config.water):
-                files += condition.samples
-            files += [*examples.files(), *dataset.split(split)]
+            sets = gather(replace(scope, corruptions=[]), dataset, split, config.water).values()
+            files += chain(*(x.samples for x in sets), examples.files(), dataset.split(split))
             model = repr((config.model, config.weights, config.backbone, config.faster_rcnn))
             if model not in built:
                 with torch.random.fork_rng(devices=[]):

@@ -54,7 +54,7 @@ def run_study(
         return []
     check_cells(cells, scope, out, opened)
     if stored:
-        list(gather(scope, dataset, data.split, config.water, stored))
+        gather(scope, dataset, data.split, config.water, stored)  # finds and checks the copies
     elif scope.pairs():
         tell("Corrupting the test images, once for all cells.")
         check_folder(cache := cache or out / "corruptions", dataset)

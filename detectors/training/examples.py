@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
@@ -100,8 +99,7 @@ def trained_boxes(sample: Sample) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(sample.boxes[kept]).float(), torch.from_numpy(sample.labels[kept])
 
 
-@dataclass(frozen=True)
-class Augmentation:
+class Augmentation(NamedTuple):
     """At most one of the three is set."""
 
     before_resize: Augment | None = None
@@ -124,7 +122,7 @@ def make_augmentation(config: Config) -> Augmentation:
     try:
         if isinstance(settings.get("airlight"), dict):
             settings["airlight"] = Airlight(**settings["airlight"])
-        transform: Any = _ImageOnly(PhysAug(**settings))
+        transform: Any = partial(_image_only, PhysAug(**settings))
     except (TypeError, ValueError) as error:
         raise InputError(f"physaug.settings: {error}") from None
     if own.where == "device":
@@ -132,12 +130,8 @@ def make_augmentation(config: Config) -> Augmentation:
     return Augmentation(**{own.where.replace("-", "_"): transform})
 
 
-@dataclass(frozen=True)
-class _ImageOnly:
-    transform: Callable[[Tensor], Tensor]
-
-    def __call__(self, image: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        return self.transform(image), boxes
+def _image_only(transform: Callable, image: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    return transform(image), boxes
 
 
 class _ColourAugMix(v2.AugMix):
@@ -179,8 +173,8 @@ def _warp(image: Tensor, boxes: Tensor, name: str, strength: float) -> tuple[Ten
 
 
 _OTHERS: dict[str, Callable[[], Augment]] = {
-    "photometric": lambda: _ImageOnly(v2.RandomPhotometricDistort()),
-    "cutout": lambda: _ImageOnly(v2.RandomErasing(1.0, (0.02, 0.2), (1, 1), _GREY)),
-    "augmix": lambda: _ImageOnly(_ColourAugMix(all_ops=False)),
+    "photometric": lambda: partial(_image_only, v2.RandomPhotometricDistort()),
+    "cutout": lambda: partial(_image_only, v2.RandomErasing(1.0, (0.02, 0.2), (1, 1), _GREY)),
+    "augmix": lambda: partial(_image_only, _ColourAugMix(all_ops=False)),
     "autoaugment": _AutoAugment,
 }

@@ -52,7 +52,7 @@ class Learner:
         for row in logged:
             if not math.isfinite(row["loss"]):
                 broken = ", ".join(name for name, x in row.items() if not math.isfinite(x))
-                raise diverged(number + 1, broken)
+                raise _diverged(number + 1, broken)
         if own.clip is not None:
             # In 16-mixed a gradient may overflow, and the scaler then skips the step.
             fabric.clip_gradients(
@@ -78,10 +78,9 @@ class Learner:
             for buffer in self.model.buffers():
                 distributed.broadcast(buffer, 0)
 
-    def is_finite(self) -> bool:
-        return all(
-            torch.stack([x.isfinite().all() for x in self.model.state_dict().values()]).cpu()
-        )
+    def check_weights(self, step: int) -> None:
+        if not torch.stack([x.isfinite().all() for x in self.model.state_dict().values()]).all():
+            raise _diverged(step, "weights")
 
     def state(self, history: dict[str, Any], data: str, files: dict[str, str]) -> TrainingState:
         scaler = self._fabric.strategy.precision.state_dict()
@@ -110,7 +109,7 @@ def collate(
     )
 
 
-def diverged(step: int, what: str) -> InputError:
+def _diverged(step: int, what: str) -> InputError:
     return InputError(
         f"training diverged at step {step}: not finite: {what}. The last checkpoint is unharmed. "
         "In a new --out, try a lower train.rate, more train.warmup_steps or a train.clip."

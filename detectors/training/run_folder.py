@@ -1,11 +1,10 @@
 """A run's folder: its logs and curves, and the checks that keep two runs apart."""
 
-import math
 import sys
 import time
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from tensorboardX.event_file_writer import EventsWriter
@@ -15,6 +14,7 @@ from tqdm import tqdm
 
 from detectors.config import Config
 from detectors.config.loading import HEADER, as_yaml, differences
+from detectors.evaluation.metrics import TITLES, known_mean
 from detectors.files.writing import write_csv, write_text
 from detectors.models.build import Checkpoint, read_checkpoint
 from detectors.report.figures import new_figure, save_figure
@@ -27,8 +27,6 @@ ELSEWHERE = "Give another folder as --out."
 
 Row = dict[str, Any]
 _SECONDS_BETWEEN = {"tables": 10, "curves": 120}
-_POSITION = ("step", "epoch")
-_CURVES = {"ap": "AP", "ap50": "AP50", "voc07_ap50": "VOC07 AP50"}
 
 
 def resume_point(folder: Path, config: Config) -> Checkpoint | None:
@@ -62,7 +60,7 @@ class History:
     validations: list[Row] = field(default_factory=list)
 
     def close_row(self, **position: float) -> None:
-        means = {name: _mean([row[name] for row in self.pending]) for name in self.pending[0]}
+        means = {name: known_mean(row[name] for row in self.pending) for name in self.pending[0]}
         self.rows.append(position | means)
         self.pending = []
 
@@ -72,11 +70,6 @@ class History:
     def best(self, metric: str) -> Row:
         """The latest of equals."""
         return max(reversed(self.validations), key=lambda row: row[metric] or 0)
-
-
-def _mean(values: list[float]) -> float | None:
-    known = [value for value in values if not math.isnan(value)]
-    return fmean(known) if known else None
 
 
 class Logs:
@@ -96,14 +89,6 @@ class Logs:
 
     def update(self, step: int) -> None:
         history = self._history
-        for group, rows in (("train", history.rows), ("validation", history.validations)):
-            for row in rows[self._on_board[group] :]:
-                for name, value in _numbers(row).items():
-                    if value is not None and name != "step":
-                        summary = scalar(f"{group}/{name}", value)
-                        event = Event(wall_time=time.time(), step=row["step"], summary=summary)
-                        self._board.write_event(event)
-            self._on_board[group] = len(rows)
         if history.rows:
             shown = [f"epoch {history.rows[-1]['epoch']:.1f}, loss {history.rows[-1]['loss']:.3f}"]
             shown += [f"AP50 {row['ap50'] or 0:.3f}" for row in history.validations[-1:]]
@@ -121,12 +106,18 @@ class Logs:
         self._draw_curves()
 
     def _write_tables(self) -> None:
-        history = self._history
+        self._write_table(LOG, "train", self._history.rows)
+        self._write_table(VALIDATION, "validation", self._history.validations)
         self._board.flush()
-        tables = {LOG: history.rows, VALIDATION: history.validations}
-        for name, rows in tables.items():
-            if numbers := [_numbers(row) for row in rows]:
-                write_csv(self._folder / name, [[*numbers[0]], *([*x.values()] for x in numbers)])
+
+    def _write_table(self, file: str, group: str, rows: list[Row]) -> None:
+        if names := [name for row in rows[:1] for name in row if name != "per_class"]:
+            write_csv(self._folder / file, [names, *([row[x] for x in names] for row in rows)])
+        for row, name in product(rows[self._on_board[group] :], names):
+            if row[name] is not None and name != "step":
+                value, now = scalar(f"{group}/{name}", row[name]), time.time()
+                self._board.write_event(Event(wall_time=now, step=row["step"], summary=value))
+        self._on_board[group] = len(rows)
 
     def _draw_curves(self) -> None:
         rows, validations = self._history.rows, self._history.validations
@@ -134,12 +125,12 @@ class Logs:
             return
         figure = new_figure(12, 3.8)
         losses, scores, rates = figure.subplots(1, 3, sharex=True)
-        for name in [x for x in rows[0] if x not in _POSITION]:
+        for name in [x for x in rows[0] if x not in ("step", "epoch")]:
             axes = {"rate": rates, "domain_accuracy": scores}.get(name, losses)
             axes.plot([x["epoch"] for x in rows], [x[name] for x in rows], label=name, linewidth=1)
-        for name, label in _CURVES.items():
+        for name in ("ap", "ap50", "voc07_ap50"):
             epochs, values = [x["epoch"] for x in validations], [x[name] for x in validations]
-            scores.plot(epochs, values, ".-", label=f"validation {label}")
+            scores.plot(epochs, values, ".-", label=f"validation {TITLES[name]}")
         losses.set(title="Loss, and its terms before weighting", xlabel="epoch")
         losses.set_yscale("log", nonpositive="mask")
         scores.set(title="Scores", xlabel="epoch", ylim=(0, 1))
@@ -147,7 +138,3 @@ class Logs:
         for axes in (losses, scores):
             axes.legend(fontsize="small", ncols=2)
         save_figure(figure, self._folder / CURVES)
-
-
-def _numbers(row: Row) -> Row:
-    return {name: value for name, value in row.items() if not isinstance(value, dict)}

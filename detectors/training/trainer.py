@@ -5,7 +5,6 @@ No random state is saved. Every draw is seeded from the run's seed and its place
 
 import time
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,23 +16,17 @@ from detectors.config import Config
 from detectors.config.loading import check_assigned
 from detectors.data import content
 from detectors.data.coco import category_ids
-from detectors.data.content import seed_for
 from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
 from detectors.data.workers import load_batches
 from detectors.evaluation.metrics import score_detections
 from detectors.files.writing import locked, write_json
 from detectors.inference.predictor import Predictor
-from detectors.models.build import (
-    Checkpoint,
-    TrainingState,
-    new_detector,
-    restore_detector,
-    save_checkpoint,
-)
+from detectors.models import build
+from detectors.models.build import Checkpoint, TrainingState, save_checkpoint
 from detectors.training import inputs, run_folder
 from detectors.training.examples import Example, Examples
-from detectors.training.learner import Learner, diverged, interleave, launch
+from detectors.training.learner import Learner, interleave, launch
 from detectors.training.run_folder import History, Logs
 from detectors.training.schedule import Schedule
 from physaug_cuda.io import InputError
@@ -50,8 +43,7 @@ def train(config: Config, out: str | Path) -> dict[str, Any]:
 
 def train_on(config: Config, dataset: Dataset, folder: Path) -> dict[str, Any]:
     """`config` is resolved."""
-    with ExitStack() as stack:
-        stack.enter_context(torch.random.fork_rng(devices=[]))
+    with torch.random.fork_rng(devices=[]), ExitStack() as stack:
         fabric, saved = launch(config), None
         if fabric.is_global_zero:
             stack.enter_context(locked(folder))
@@ -69,7 +61,7 @@ class Trainer:
     ) -> None:
         self.fabric, self.config, self.dataset, self.folder = fabric, config, dataset, out
         self.examples = examples = Examples(config, dataset)
-        self.held_back = dataset.split(str(config.eval.split))
+        self.held_back, self.ids = dataset.split(str(config.eval.split)), category_ids(dataset)
         self.schedule = Schedule(config, examples.samples)
         self.step, self.history, self.saved_at = 0, History(), time.monotonic()
         files = [*examples.files(), *self.held_back]
@@ -78,11 +70,11 @@ class Trainer:
         if fabric.broadcast(self.data) != self.data:
             raise InputError(f"{dataset.root} differs from the first machine's copy")
         if saved is None:
-            torch.manual_seed(seed_for(config.seed, "start"))
-            model = new_detector(config, dataset.classes, examples.box_sizes())
+            torch.manual_seed(content.seed_for(config.seed, "start"))
+            model = build.new_detector(config, dataset.classes, examples.box_sizes())
             check_images(files[fabric.global_rank :: fabric.world_size])
         else:
-            model = restore_detector(saved)
+            model = build.restore_detector(saved)
         batcher = examples.augmentation.batcher(model, config.input)
         self.learner = Learner(fabric, config, model, batcher)
         if saved and saved.training:
@@ -135,57 +127,45 @@ class Trainer:
 
     def _validate_and_save(self) -> None:
         """Repeating this after a kill at any point inside it gives the same files."""
-        history, machine = self.history, self.config.machine
-        if self.schedule.validates_after(self.step) and not history.validated_at(self.step):
-            history.validations.append(self._position() | self._validate())
-            self._save_last()
-        elif self.step and time.monotonic() - self.saved_at >= machine.checkpoint_seconds:
-            self._save_last()
-        if history.validated_at(self.step) and self._best()["step"] == self.step:
+        history, step = self.history, self.step
+        validates = self.schedule.validates_after(step) and not history.validated_at(step)
+        is_due = time.monotonic() - self.saved_at >= self.config.machine.checkpoint_seconds
+        if validates or (is_due and step):
+            self.learner.check_weights(step)
+            if validates:
+                history.validations.append(self._position() | self._validate())
+            self._save(run_folder.LAST, self.learner.state(vars(history), self.data, self.files))
+            self.saved_at = time.monotonic()
+        if history.validated_at(step) and history.best(self.config.eval.metric)["step"] == step:
             self._save(run_folder.BEST)
 
     def _validate(self) -> dict[str, Any]:
         fabric, model, classes = self.fabric, self.learner.model, self.dataset.classes
-        self._check_weights()
         self.learner.share_statistics()
-        ids, path = category_ids(self.dataset), self.folder / run_folder.LAST
-        workers = self.config.machine.workers
-        predictor = Predictor(model.eval(), self.config, classes, ids, path, workers)
+        path, workers = self.folder / run_folder.LAST, self.config.machine.workers
+        predictor = Predictor(model.eval(), self.config, classes, self.ids, path, workers)
         share = self.held_back[fabric.global_rank :: fabric.world_size]
-        found = predictor.detect_samples(
-            share, label="validating" if fabric.is_global_zero else None
-        )
+        found = predictor.detect_samples(share, "validating" if fabric.is_global_zero else "")
         model.train()
         return score_detections(self.held_back, interleave(fabric, found), classes)
 
-    def _check_weights(self) -> None:
-        if not self.learner.is_finite():
-            raise diverged(self.step, "weights")
-
-    def _best(self) -> dict[str, Any]:
-        return self.history.best(self.config.eval.metric)
-
-    def _save_last(self) -> None:
-        self._check_weights()
-        self._save(run_folder.LAST, self.learner.state(vars(self.history), self.data, self.files))
-        self.saved_at = time.monotonic()
-
     def _save(self, name: str, training: TrainingState | None = None) -> None:
         if self.fabric.is_global_zero:
-            model, ids = self.learner.model, category_ids(self.dataset)
-            checkpoint = Checkpoint(self.config, self.dataset.classes, ids, model.state_dict())
-            state = {"norm_eps": model.backbone.norm_eps, "step": self.step, "training": training}
-            save_checkpoint(self.folder / name, replace(checkpoint, **state))
+            model = self.learner.model
+            detector = self.dataset.classes, self.ids, model.state_dict(), model.backbone.norm_eps
+            checkpoint = Checkpoint(self.config, *detector, self.step, training)
+            save_checkpoint(self.folder / name, checkpoint)
 
     def _finish(self) -> dict[str, Any]:
-        best, own = self._best(), self.config.eval
+        own = self.config.eval
+        best = self.history.best(own.metric)
         metrics = {
             "format_version": METRICS_FORMAT,
             "split": own.split,
             **self.history.validations[-1],
+            "best": {name: best[name] for name in ("step", "epoch", own.metric)},
+            "problems": self.dataset.problem_summary(),
         }
-        metrics["best"] = {name: best[name] for name in ("step", "epoch", own.metric)}
-        metrics["problems"] = self.dataset.problem_summary()
         if self.fabric.is_global_zero:
             write_json(self.folder / run_folder.METRICS, metrics)
         self.fabric.barrier()  # so that any process may go on to read the run

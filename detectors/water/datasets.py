@@ -1,10 +1,8 @@
 """A data set in each type of water: restyled on the fly, or in the folders of the URPC layout."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -17,11 +15,11 @@ from detectors.data.records import Dataset, Pixels, Sample
 from detectors.data.urpc import SHEET, SUFFIX, UNFINISHED, write_labels
 from detectors.data.workers import ImageJob, check_folder, outdated, write_images
 from detectors.files.writing import claimed
-from detectors.inference.predictor import as_tensor
+from detectors.inference.predictor import ImageSet, as_tensor
 from detectors.models.devices import choose_device
 from detectors.report.figures import contact_sheet, save_picture
 from detectors.water.engines import Engine, load_engine
-from detectors.water.types import ORIGINAL, SEEN_TYPES, TYPES, type_split, type_title
+from detectors.water.types import ORIGINAL, SEEN_TYPES, TYPES, type_split
 from physaug_cuda.io import InputError, atomically, open_image
 
 _ADVICE = "Write it with `physaug-detect water`, or set water.engine to restyle on the fly."
@@ -29,28 +27,22 @@ _ADVICE = "Write it with `physaug-detect water`, or set water.engine to restyle 
 _SHEET_ROWS, _SHEET_SIDE = 4, 256
 
 
-class InWater(NamedTuple):
-    samples: list[Sample]  # one for each original. Other tools scale and crop their copies.
-    read: Callable[..., Pixels]  # of a sample and, in training, a seed for its distances
-    recipe: str = ""  # changes with the engine's files
-
-
-def in_water(dataset: Dataset, split: str, config: WaterConfig, water_type: int) -> InWater:
-    """Type 0 gives the originals."""
+def in_water(dataset: Dataset, split: str, config: WaterConfig, water_type: int) -> ImageSet:
+    """A sample for each original, which is type 0. Other tools scale and crop their copies."""
     originals, folder = dataset.split(split), type_split(split, water_type)
     if water_type == ORIGINAL:
-        return InWater(originals, _as_it_is)
+        return ImageSet(originals)
     if not _reads_folders(dataset, config):
         name = "optics" if config.engine == "auto" else config.engine
         engine = load_engine(name, config.style_paths, config.weights)
-        return InWater(originals, Restyled(engine, water_type), engine.recipe)
+        return ImageSet(originals, Restyled(engine, water_type), engine.recipe)
     twins = {x.name: x for x in dataset.splits.get(folder, []) if x.path.is_file()}
     if missing := [sample.name for sample in originals if sample.name not in twins]:
         raise InputError(
             f"{dataset.root / folder} lacks {len(missing)} of the {len(originals)} images of "
             f"{split}, such as {missing[0]}. {_ADVICE}"
         )
-    return InWater([twins[sample.name] for sample in originals], _as_it_is)
+    return ImageSet([twins[sample.name] for sample in originals])
 
 
 def stored_types(dataset: Dataset, split: str, config: WaterConfig) -> list[int]:
@@ -74,10 +66,6 @@ class Restyled:
         seed = seed_for("water", sample.name, self.water_type, "fixed" if seed is None else seed)
         image = as_tensor(read_sample(sample)).to(self.device)
         return self.engine(image, self.water_type, seed).permute(1, 2, 0).cpu().numpy()
-
-
-def _as_it_is(sample: Sample, seed: int | None = None) -> Pixels:
-    return read_sample(sample)
 
 
 def write_water(
@@ -111,7 +99,8 @@ def write_water(
         (out / UNFINISHED).unlink()
         if shown := done[:: max(1, len(done) // _SHEET_ROWS)][:_SHEET_ROWS]:
             columns = {"original": "val2017"}
-            columns |= {f"{type_title(k)}: {engine.names[k - 1]}": f"val_type{k}" for k in TYPES}
+            columns |= {f"type {k}: {engine.names[k - 1]}": f"val_type{k}" for k in SEEN_TYPES}
+            columns[f"type 8 (unseen): {engine.names[-1]}"] = "val_type8"
             rows = [[(x, _small(_path(out, columns[x], y))) for x in columns] for y in shown]
             save_picture(contact_sheet(rows), out / SHEET)
     return failures

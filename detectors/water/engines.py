@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, Protocol, get_args
-
-from torch import Tensor
+from typing import Literal, get_args
 
 from detectors.data.content import digest, file_digests
 from detectors.water.optics import Optics
@@ -14,14 +12,9 @@ from detectors.water.wct2 import CHECKPOINTS
 from physaug_cuda.io import InputError
 
 EngineName = Literal["optics", "colour", "wct2"]
-
-
-class Engine(Protocol):
-    names: tuple[str, ...]  # of types 1 to 8
-    recipe: str  # changes with the files that it reads
-
-    def __call__(self, image: Tensor, water_type: int, seed: int) -> Tensor:
-        """A [3, H, W] image in that water, with the same shape, dtype, device and layout."""
+# `engine(image, water_type, seed)` is a [3, H, W] image in that water, with the same shape, dtype,
+# device and layout. It has the `names` of types 1 to 8, and a `recipe` that changes with its files.
+Engine = Optics | Colour | Wct2
 
 
 def load_engine(

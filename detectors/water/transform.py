@@ -1,7 +1,5 @@
 """Water quality transfer as a torchvision transform."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +9,9 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from detectors.water.engines import EngineName, load_engine
-from detectors.water.types import ORIGINAL, SEEN_TYPES, check_type
+from detectors.water.types import ORIGINAL, SEEN_TYPES, TYPES
 from physaug_cuda import map_images
+from physaug_cuda.io import InputError
 
 
 class WaterTransfer(v2.Transform):
@@ -36,8 +35,8 @@ class WaterTransfer(v2.Transform):
         weights: str | Path | None = None,
     ) -> None:
         super().__init__()
-        if water_type is not None:
-            check_type(water_type)
+        if water_type not in (None, ORIGINAL, *TYPES):
+            raise InputError(f"a water type is 1 to 8, or 0 for the original, not {water_type!r}")
         self.water_type, self.engine = water_type, engine
         styles = [styles] if isinstance(styles, str | Path) else styles
         self._restyle = load_engine(engine, styles, weights)

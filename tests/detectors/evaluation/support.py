@@ -67,7 +67,7 @@ class FakePredictor:
         self.shown = {}
 
     def detect_sets(self, sets):
-        return (self.detect_samples(*images) for images in sets)
+        return (self.detect_samples(x.samples, x.read, label) for label, x in sets.items())
 
     def detect_samples(self, samples, read, label):
         condition = label.split()[-1]

@@ -122,7 +122,7 @@ def test_a_copy_of_another_size_is_trained_and_tested_with_its_own_boxes(copy):
     image, boxes, _, domain = examples(Draw(index=1, visit=2, seed=0))
     assert (domain, image.shape, boxes.tolist()) == (3, (3, 16, 64), [[16, 4, 48, 12]])
 
-    third = list(gather(Scope(), dataset, "val", AUTO))[3]
+    third = gather(Scope(), dataset, "val", AUTO)["water/3"]
     assert third.samples[1].boxes.tolist() == [[32, 8, 96, 24]]
     assert third.read(third.samples[1]).shape == (32, 128, 3)
 
