@@ -49,9 +49,9 @@ def test_a_run_resumes_on_another_device_or_precision(model, few_images, tmp_pat
     settings = ON_GPU | {"physaug.where": "device", "machine.checkpoint_seconds": 0}
     config, save = tiny(model, few_images, settings), trainer.save_checkpoint
 
-    def save_and_stop(path, *args, step, **more):
-        save(path, *args, step=step, **more)
-        if step == stop:
+    def save_and_stop(path, checkpoint):
+        save(path, checkpoint)
+        if checkpoint.step == stop:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(trainer, "save_checkpoint", save_and_stop)
