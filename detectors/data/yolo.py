@@ -1,4 +1,4 @@
-"""YOLO data sets: by `data.yaml`, by Darknet's lists, or as plain folders."""
+"""YOLO data sets: by `data.yaml`, Darknet's lists or folders, with a text file for each image."""
 
 import os
 import re
@@ -6,15 +6,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from detectors.data import subsets
+from detectors.data.images import read_frames
 from detectors.data.index import Index, in_order
 from detectors.data.layout import IMAGE_FOLDERS, ORIGINALS, home, split_named, split_names, words
 from detectors.data.pairing import locate, pair
-from detectors.data.records import Sample
+from detectors.data.records import Box, Sample, Size, Splits
 from detectors.data.subsets import Named
-from detectors.data.yolo_labels import read_labelled
 from detectors.data.yolo_names import class_names, names_in_settings, read_settings
-from detectors.files.reading import peek
+from detectors.files.reading import MAX_LABEL_BYTES, number, peek, read_lines
 from physaug_cuda.io import SUFFIXES, InputError, progress
 
 URPC_CLASSES = ["echinus", "starfish", "holothurian", "scallop", "waterweeds"]
@@ -24,9 +26,7 @@ _IMAGE = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp)\s*$", re.IGNORECASE | re.MULT
 _NO_SPLIT = re.compile(r"names|classes|nc|download|backup|results|.*(path|root|dir)", re.IGNORECASE)
 
 
-def read(
-    index: Index, indexes: Sequence[Path], lists: Sequence[Path] = ()
-) -> dict[str, list[Sample]]:
+def read(index: Index, indexes: Sequence[Path], lists: Sequence[Path] = ()) -> Splits:
     """`indexes` are `data.yaml` files or Darknet's, and `lists` are lists of images."""
     files, root = index.files, index.files.root
     chosen, given = dict[Path, Named](), {}
@@ -64,7 +64,7 @@ def read_splits(
     labels: Mapping[Path, Path],
     given: Mapping[Path, list[str]],
     default: Sequence[str] = (),
-) -> dict[str, list[Sample]]:
+) -> Splits:
     """`labels` has each image's file, and `given` the class names of each index file."""
     order = [x for split in in_order(splits) for x in splits[split].values() if x in labels]
     folders = {labels[image].parent: image.parent for image in order}
@@ -77,10 +77,13 @@ def read_splits(
     numbers = {} if ids else {x: x for x in range(MAX_CLASSES)}
 
     def read_one(name: str, image: Path) -> Sample:
-        path = labels.get(image)
-        return read_labelled(
-            index, name, image, path, ids[path.parent] if path and ids else numbers
-        )
+        frame, _ = read_frames(image)
+        if image not in labels:
+            index.report("image without a label file (taken as empty)", image)
+            return index.sample(name, frame, [])
+        known = ids[labels[image].parent] if ids else numbers
+        rows = (x for x in read_lines(labels[image], MAX_LABEL_BYTES) if x.value[0] != "#")
+        return index.sample(name, frame, [_box(*row, frame.size, known) for row in rows])
 
     samples = index.read_splits(
         splits, lambda x: [read_one(*y) for y in progress(splits[x].items(), f"Reading {x}")]
@@ -104,20 +107,15 @@ def _read_index(index: Index, path: Path) -> tuple[list[str], dict[Path, Named]]
         bases.insert(0, root / settings["path"].value)
     written = []
     for key, (value, where) in settings.items():
-        for item in value if isinstance(value, list) else [value]:
-            if (
-                isinstance(item, str)
-                and words(key)
-                and not _NO_SPLIT.fullmatch(key)
-                and "://" not in item
-            ):
-                written.append((split_named(key) or "_".join(words(key)), item, where))
-            elif split_named(key):
-                raise InputError(f"{where}: {key} must be a path, or a list of paths")
-    sources = defaultdict(list)
-    for (split, item, where), found in zip(
-        written, locate([x[1] for x in written], bases), strict=True
-    ):
+        split = split_named(key) or "_".join(words(key))
+        items = value if isinstance(value, list) else [value]
+        paths = [x for x in items if isinstance(x, str) and "://" not in x]
+        if split_named(key) and paths != items:
+            raise InputError(f"{where}: {key} must be a path, or a list of paths")
+        if split and not _NO_SPLIT.fullmatch(key):
+            written += [(split, x, where) for x in paths]
+    sources, located = defaultdict(list), locate([item for _, item, _ in written], bases)
+    for (split, item, where), found in zip(written, located, strict=True):
         if found and (
             split_named(split) or found.is_dir() or _IMAGE.search(f"{item}\n{peek(found)}")
         ):
@@ -134,16 +132,14 @@ def _images(index: Index, sources: Sequence[Path], bases: Sequence[Path]) -> Nam
     """Of folders, lists and image files. They are named below the folder that holds them all."""
     folders = [x for x in sources if x.is_dir()]
     images = [x for x in sources if x.suffix.lower() in SUFFIXES and x.is_file()]
-    lists = sorted({*sources} - {*folders, *images})
     for folder in folders:
         index.files.add(folder)
         images += index.files.images_in(folder)
-    for name, image, where in (
-        subsets.listed(index, lists, index.files.images, bases) if lists else ()
-    ):
-        if image is None:
-            raise InputError(f"{where}: cannot find the image {name:.200}")
-        images.append(image)
+    if lists := sorted({*sources} - {*folders, *images}):
+        for name, image, where in subsets.listed(index, lists, index.files.images, bases):
+            if image is None:
+                raise InputError(f"{where}: cannot find the image {name:.200}")
+            images.append(image)
     tops = {*map(os.path.dirname, images), *map(str, folders)}
     return subsets.named(images, Path(os.path.commonpath(tops))) if images else {}
 
@@ -152,3 +148,41 @@ def label_folders(images: Path) -> list[Path]:
     """The same path with `labels` for its last `images`."""
     top = next((x for x in (images, *images.parents) if x.name.lower() in IMAGE_FOLDERS), None)
     return [x / images.relative_to(top) for x in top.parent.glob("[lL]abels")] if top else []
+
+
+def label_text(sample: Sample) -> str:
+    """Without difficult and crowd boxes, which the format cannot tell from the others."""
+    height, width = sample.size
+    keep = sample.counted
+    corners = sample.boxes[keep] / (width, height, width, height)
+    rows = np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
+    return "".join(
+        f"{label} {x:.9f} {y:.9f} {w:.9f} {h:.9f}\n"
+        for label, (x, y, w, h) in zip(sample.labels[keep], rows, strict=True)
+    )
+
+
+def _box(row: str, where: str, size: Size, labels: Mapping[int, int]) -> Box:
+    first, *rest = row.split()
+    # CVAT adds a track id. A keypoint's visibility is a whole number too, but is not the only one.
+    if len(rest) % 2 and rest[-1].isdigit() and not any(map(str.isdigit, rest[4:-1])):
+        rest.pop()
+    if len(rest) < 4 or len(rest) % 2:
+        raise InputError(
+            f"{where}: expected a class and then `x y width height` or a polygon, separated by "
+            f"spaces and with no confidence or keypoints, but found {row!r:.60}"
+        )
+    if (label := labels.get(number(first, "the class", where))) is None:  # type: ignore[call-overload]
+        ids = f"{min(labels)} to {max(labels)}"
+        raise InputError(f"{where}: class {first:.20} is not one of the ids {ids}")
+    values = [number(word, "a coordinate", where) for word in rest]
+    if max(values) > 2 or min(values) < -1:
+        raise InputError(f"{where}: coordinates must be fractions of the image, not pixels")
+    height, width = size
+    if len(values) == 4:
+        x, y, w, h = values
+        x, y, w, h = x * width, y * height, w * width / 2, h * height / 2
+        return Box(x - w, y - h, x + w, y + h, label, where)
+    xs, ys = np.array(values[::2]) * width, np.array(values[1::2]) * height
+    area = abs(xs @ np.roll(ys, 1) - ys @ np.roll(xs, 1)) / 2
+    return Box(xs.min(), ys.min(), xs.max(), ys.max(), label, where, area=area)

@@ -11,14 +11,14 @@ from PIL import ExifTags, Image
 from detectors.cli import main
 from detectors.config import WaterConfig
 from detectors.data import open_dataset
-from detectors.data.copies import ENCODINGS
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
-from detectors.evaluation.conditions import gather
+from detectors.data.workers import ENCODINGS
+from detectors.evaluation.evaluate import gather
 from detectors.evaluation.scope import Scope
 from detectors.training.examples import Examples
 from detectors.training.schedule import Draw
-from detectors.water.readers import in_water
+from detectors.water.datasets import in_water
 from detectors.water.types import SEEN_TYPES, TYPES
 from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny
@@ -122,7 +122,7 @@ def test_a_copy_of_another_size_is_trained_and_tested_with_its_own_boxes(copy):
     image, boxes, _, domain = examples(Draw(index=1, visit=2, seed=0))
     assert (domain, image.shape, boxes.tolist()) == (3, (3, 16, 64), [[16, 4, 48, 12]])
 
-    third = list(gather(Scope(), dataset, "val", AUTO))[3]
+    third = gather(Scope(), dataset, "val", AUTO)["water/3"]
     assert third.samples[1].boxes.tolist() == [[32, 8, 96, 24]]
     assert third.read(third.samples[1]).shape == (32, 128, 3)
 
