@@ -14,7 +14,7 @@ from docstring_parser import parse_from_object
 from detectors.cli import PROGRAM, datasets, runs
 from detectors.config import Config
 from detectors.evaluation.scope import Scope
-from detectors.files.settings import read_value
+from detectors.files.yaml_files import read_value
 from physaug_cuda.io import InputError
 
 Command = Callable[..., Any]

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from detectors.config import BackboneConfig, WaterConfig
-from detectors.data import open_dataset, test_split
+from detectors.data import open_dataset
 from detectors.data.layout import TYPES
 from detectors.data.records import count_boxes
+from detectors.data.splits import test_split
 from detectors.evaluation.scope import SEVERITIES, select
 from detectors.report.tables import align
 from physaug_cuda.io import InputError, printable
@@ -89,7 +90,7 @@ def corrupt(
         corruptions: Names, `all` for ImageNet-C's 15 (the default), or `tuning` for its other 4.
         severities: From 1 to 5. By default all five.
     """
-    from detectors.evaluation.corruptions import write_corruptions
+    from detectors.evaluation.copies import write_corruptions
 
     pairs, dataset = select(corruptions or "all", severities or SEVERITIES), open_dataset(data)
     count = len(dataset.split(split := test_split(dataset, split)))

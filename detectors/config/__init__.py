@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from detectors.files.settings import NO_FLAG, NO_OTHER_KEYS
+from detectors.files.validation import NO_FLAG, NO_OTHER_KEYS
 
 PhysAugForm = Literal[
     "physaug", "physaug-paper", "illumination-only", "occlusion-only", "npm1", "npm2"

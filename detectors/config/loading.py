@@ -10,7 +10,8 @@ from pydantic import AfterValidator
 from pydantic_core import to_jsonable_python
 
 from detectors.config import Config, PhysAugForm
-from detectors.files.settings import Document, Value, refusal, validated
+from detectors.files.validation import Value, refusal, validated
+from detectors.files.yaml_files import Document
 from physaug_cuda.io import InputError
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}

@@ -1,21 +1,17 @@
-"""Opens a data set with the reader that it needs, and chooses its splits. Needs no torch."""
+"""Opens a data set with the reader that it needs. Needs no torch."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from detectors.config import TrainConfig
 from detectors.data import cityscapes, coco, toy, urpc, voc, yolo
-from detectors.data.content import scattered, shared_files
 from detectors.data.index import Index
-from detectors.data.layout import IMAGE_FOLDERS, ONE_IMAGES_LABEL, TYPES, USUAL, Inventory
-from detectors.data.records import Dataset, Problem
+from detectors.data.inventory import ONE_IMAGES_LABEL, Inventory
+from detectors.data.layout import IMAGE_FOLDERS, USUAL
+from detectors.data.records import Dataset
 from detectors.data.yolo_names import INDEX_SUFFIXES, find_indexes
 from detectors.files.reading import peek
 from physaug_cuda.io import InputError
-
-HOLDOUT = "holdout"
 
 
 def open_dataset(source: str | Path) -> Dataset:
@@ -83,37 +79,3 @@ def _read_file(path: Path) -> Dataset:
         f"{path} is no index file. Give the data set's folder, a COCO .json, a YOLO .yaml, "
         "or Darknet's .data or .txt."
     )
-
-
-def hold_out(dataset: Dataset, config: TrainConfig) -> Dataset:
-    """Moves a share of the training split to the split `holdout`, with its stored water types."""
-    if not config.holdout:
-        return dataset
-    samples = dataset.split(config.split)
-    held = scattered(samples, round(config.holdout * len(samples)), HOLDOUT)
-    names = {sample.name for sample in held}
-    rest = [sample for sample in samples if sample.name not in names]
-    if not (held and rest):
-        raise InputError(
-            f"train.holdout {config.holdout} takes {len(held)} of the {len(samples)} images of "
-            f"{config.split}. Both parts need some."
-        )
-    copies = dict.fromkeys(shared_files([x.path for x in rest], [x.path for x in held]))
-    others = [x for x in rest if x.path not in copies]
-    fate = "not trained on" if others else "trained on, as there is no other image"
-    problems = [Problem(f"copy of a held-out image ({fate})", str(x)) for x in copies]
-    splits = {HOLDOUT: held, config.split: others or rest}
-    for water in dataset.splits.keys() & TYPES:
-        if config.split == "train" and water.startswith("type"):
-            splits[f"{HOLDOUT}_{water}"] = [x for x in dataset.splits[water] if x.name in names]
-    return replace(dataset, splits=dataset.splits | splits, problems=dataset.problems + problems)
-
-
-def test_split(dataset: Dataset, name: str | None) -> str:
-    """`name` if it is given, or else `val`, or else `test`."""
-    name = name or next((x for x in ("val", "test") if dataset.splits.get(x)), None)
-    if name is None:
-        found = ", ".join(dataset.splits)
-        raise InputError(f"{dataset.root} has no val or test split. Name one to test on: {found}")
-    dataset.split(name)
-    return name

@@ -11,8 +11,8 @@ from typing import Any
 
 from detectors.data.coco_json import CocoFile, read_file
 from detectors.data.index import Index, in_order
+from detectors.data.inventory import Inventory
 from detectors.data.layout import (
-    Inventory,
     further,
     home,
     meaning,

@@ -1,26 +1,19 @@
-"""Identifies images and labels by what they hold, and caches what was computed from them."""
+"""Identifies images and labels by what they hold, for every cache, resume and leak check."""
 
 import hashlib
 import os
-import sqlite3
 import time
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import diskcache
 
 from detectors.data.records import Sample
+from detectors.files.cache import Cache, user_cache
 from detectors.files.reading import MIB
 from physaug_cuda.io import InputError, format_named_by, in_threads, progress, tell
 
 _MEMORY_BYTES = 256 * MIB  # about a million files
 _SETTLED_SECONDS = 2  # a file system's clock may be too coarse to show a change within this
-
-# A cache that cannot be used only costs time.
-_UNUSABLE = (OSError, sqlite3.Error, diskcache.Timeout)
 
 
 def digest(*values: object) -> str:
@@ -120,40 +113,6 @@ def seed_for(*keys: int | str) -> int:
     """63 bits, the same in every process and release."""
     text = "\0".join(map(str, keys)).encode(errors="surrogateescape")
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little") >> 1
-
-
-def user_cache(name: str) -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home, "physaug", name).absolute()
-
-
-def make_private(folder: Path) -> Path:
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    return folder
-
-
-@dataclass(frozen=True)
-class Cache:
-    """Text or bytes by key, for any number of processes. Past `limit` bytes the oldest go."""
-
-    folder: Path
-    limit: int
-
-    def get(self, keys: Sequence[str]) -> list[Any]:
-        with suppress(*_UNUSABLE), self._open() as entries, entries.transact():
-            return [entries.get(key) for key in keys]
-        return [None] * len(keys)
-
-    def put(self, values: Mapping[str, str | bytes]) -> None:
-        with suppress(*_UNUSABLE), self._open() as entries, entries.transact():
-            for key, value in values.items():
-                entries.set(key, value)
-
-    def _open(self) -> diskcache.Cache:
-        # SQLite's default journal needs shared memory, which a home on NFS does not have.
-        options = {"sqlite_journal_mode": "truncate", "sqlite_synchronous": 0}
-        return diskcache.Cache(make_private(self.folder), size_limit=self.limit, **options)
 
 
 def scattered(samples: Sequence[Sample], count: int | None, purpose: str = "limit") -> list[Sample]:

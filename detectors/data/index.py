@@ -11,7 +11,8 @@ import numpy as np
 
 from detectors.data.content import shared_files
 from detectors.data.images import read_frames
-from detectors.data.layout import TYPES, Inventory, further, home, split_in
+from detectors.data.inventory import Inventory
+from detectors.data.layout import TYPES, further, home, split_in
 from detectors.data.records import (
     Box,
     Dataset,

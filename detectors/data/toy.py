@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from detectors.data.content import seed_for, user_cache
+from detectors.data.content import seed_for
 from detectors.data.records import Box, Frame, Pixels, make_sample
 from detectors.data.yolo import label_text
+from detectors.files.cache import user_cache
 from physaug_cuda.io import PARTIAL, InputError
 
 CLASSES = ("disc", "square", "triangle")

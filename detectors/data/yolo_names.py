@@ -9,7 +9,7 @@ from pathlib import Path
 from detectors.data.index import Index
 from detectors.data.pairing import locate
 from detectors.files.reading import Entry, number, peek, read_lines
-from detectors.files.settings import MAX_YAML_BYTES, read_as_text
+from detectors.files.yaml_files import MAX_YAML_BYTES, read_as_text
 from physaug_cuda.io import InputError
 
 INDEX_SUFFIXES = (".yaml", ".yml", ".data")

@@ -10,14 +10,17 @@ import numpy as np
 
 from detectors.config import WaterConfig
 from detectors.config.loading import typed
-from detectors.data import hold_out, open_dataset, test_split
-from detectors.data.content import Cache, digest, samples_digest, scattered
+from detectors.data import open_dataset
+from detectors.data.content import digest, samples_digest, scattered
 from detectors.data.index import names_among
 from detectors.data.records import Dataset, Detections
-from detectors.evaluation.corruptions import LIBRARY, SLOW, Corrupted, StoredCopies, open_cache
+from detectors.data.splits import hold_out, test_split
+from detectors.evaluation.copies import StoredCopies
+from detectors.evaluation.corruptions import LIBRARY, SLOW, Corrupted, open_cache
 from detectors.evaluation.metrics import Scores, score_detections
 from detectors.evaluation.report import csv_rows, plot_report
 from detectors.evaluation.scope import Report, Scope, summarise
+from detectors.files.cache import Cache
 from detectors.files.reading import file_within
 from detectors.files.writing import write_csv, write_json
 from detectors.inference.predictor import ImageSet, Predictor

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from detectors.config import Count, EvalConfig, Share
 from detectors.evaluation.metrics import Scores, mean_scores
-from detectors.files.settings import NO_OTHER_KEYS
+from detectors.files.validation import NO_OTHER_KEYS
 from physaug_cuda.io import InputError
 
 COMMON = (

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from detectors.config import LARGEST_SIDE
-from detectors.inference.predictor import SIZE_STEP, Predictor
+from detectors.inference.predictor import Predictor
+from detectors.inference.scaling import SIZE_STEP
 from detectors.models.yolo import Yolo
 from physaug_cuda.io import InputError, atomically
 

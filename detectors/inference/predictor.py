@@ -1,7 +1,4 @@
-"""Runs a trained detector on images, and gives boxes in their own coordinates.
-
-Training and explaining turn pixels into a detector's input with the same functions.
-"""
+"""Runs a trained detector on images, and gives boxes in their own coordinates."""
 
 import hashlib
 from collections import defaultdict
@@ -11,18 +8,19 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torchvision.transforms.v2 import functional as F
 
 from detectors.config import Config, InputConfig
+from detectors.data.batches import load_batches
 from detectors.data.images import read_image, read_sample
 from detectors.data.records import Detections, Pixels, Sample, Size
-from detectors.data.workers import load_batches
-from detectors.models.build import find_checkpoint, read_checkpoint, restore_detector
+from detectors.inference.scaling import batch_format, rescale_boxes, scaled, scaled_size
+from detectors.models.build import restore_detector
+from detectors.models.checkpoints import find_checkpoint, read_checkpoint
 from detectors.models.detector import Detector
 from detectors.models.devices import choose_device
 from physaug_cuda import BatchPhysAug
@@ -30,8 +28,6 @@ from physaug_cuda.io import InputError, progress
 
 _PIXELS_IN_A_BATCH = {"cpu": 1 << 19, "cuda": 1 << 23}
 _TRAINING_BATCHES = 4  # without gradients, this many fit into the memory of one
-
-SIZE_STEP = 32
 
 
 def _as_it_is(sample: Sample, seed: int | None = None) -> Pixels:
@@ -147,37 +143,6 @@ class Predictor:
         return results
 
 
-def scaled(pixels: Pixels, config: InputConfig) -> Tensor:
-    return resize(as_tensor(pixels), scaled_size(pixels.shape[:2], config))
-
-
 def _load(sets: Mapping[str, ImageSet], config: InputConfig, key: tuple[str, int]) -> Tensor:
     samples, read, _ = sets[key[0]]
     return scaled(read(samples[key[1]]), config)
-
-
-def as_tensor(pixels: Pixels) -> Tensor:
-    """[3, H, W] over the same memory. Channels-last is the fast layout for resizing uint8."""
-    return torch.from_numpy(pixels).permute(2, 0, 1)
-
-
-def scaled_size(size: Size, config: InputConfig, short_side: int | None = None) -> Size:
-    """By default the size for testing."""
-    scale = min((short_side or config.short_side[1]) / min(size), config.long_side / max(size))
-    height, width = (max(1, round(side * scale)) for side in size)
-    return height, width
-
-
-def resize(image: Tensor, size: Size) -> Tensor:
-    return F.resize(image, list(size), antialias=True)
-
-
-def rescale_boxes(boxes: Tensor, old: Size, new: Size) -> Tensor:
-    return boxes * boxes.new_tensor([new[1] / old[1], new[0] / old[0]] * 2)
-
-
-def batch_format(model: Detector, config: InputConfig) -> dict[str, Any]:
-    """`BatchPhysAug`'s arguments for normalising and padding this model's input."""
-    step = config.long_side if config.square else SIZE_STEP
-    mean, std = model.backbone.mean, model.backbone.std
-    return {"mean": mean, "std": std, "size_divisible": step, "channels_last": True}

@@ -6,7 +6,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from detectors.data.records import Detections, Pixels, Size
-from detectors.inference.predictor import Predictor, scaled
+from detectors.inference.predictor import Predictor
+from detectors.inference.scaling import scaled
 from detectors.models.detector import Detector
 from detectors.report.figures import draw_boxes
 from physaug_cuda.io import InputError

@@ -1,19 +1,14 @@
 """Makes the detector that a config describes: from its starting weights, or from a checkpoint."""
 
-import io
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
 
 import torch
-from pydantic import Field, StrictInt, StrictStr
 from torch import Tensor
 from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights
 
 from detectors.config import Config
-from detectors.config.loading import CheckedConfig, as_plain
-from detectors.files.settings import from_file
+from detectors.models.checkpoints import Checkpoint, read_checkpoint
 from detectors.models.detector import Detector
 from detectors.models.faster_rcnn import FasterRcnn
 from detectors.models.weights import (
@@ -25,67 +20,10 @@ from detectors.models.weights import (
 )
 from detectors.models.yolo import Yolo
 from detectors.models.yolo_loss import fit_anchors
-from physaug_cuda.io import InputError, atomically
-
-FORMAT = 2  # 1 has no `norm_eps`, and only an outline of the data
-_FORMAT_KEY = "physaug_detector"
+from physaug_cuda.io import InputError
 
 _MODELS: dict[str, type[FasterRcnn | Yolo]] = {"faster-rcnn": FasterRcnn, "yolo": Yolo}
 _COCO_EPS = 1e-30  # torchvision's is 0 for these weights, which torch 2.10 refuses
-
-
-@dataclass
-class TrainingState:
-    optimizer: dict[Any, Any]
-    scaler: dict[Any, Any]
-    history: dict[Any, Any]
-    data: str  # the digest of the images and labels
-    files: dict[str, str] = field(default_factory=dict)  # those of the weights that it began with
-
-
-@dataclass
-class Checkpoint:
-    config: CheckedConfig
-    classes: Annotated[list[StrictStr], Field(min_length=1)]
-    category_ids: list[StrictInt]
-    model: dict[Any, Any]
-    norm_eps: Annotated[float, Field(gt=0, lt=1)] | None = None
-    step: int = 0
-    training: TrainingState | None = None
-
-    def __post_init__(self) -> None:
-        if len(self.classes) != len(self.category_ids):
-            raise ValueError("its classes need a name and an id each")
-
-
-def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    contents = vars(checkpoint) | {"config": as_plain(checkpoint.config), _FORMAT_KEY: FORMAT}
-    if training := contents.pop("training"):
-        contents["training"] = vars(training)
-    torch.save(contents, buffer := io.BytesIO())  # its own writer crashes on a full disk
-    with atomically(path, durable=True) as partial:
-        partial.write_bytes(buffer.getbuffer())
-
-
-def read_checkpoint(path: Path) -> Checkpoint:
-    saved = from_file(Checkpoint, read_plain(path), path, _FORMAT_KEY, FORMAT)
-    tensors_in(saved.model, path)
-    return saved
-
-
-def find_checkpoint(run: str | Path, name: str = "last") -> Path:
-    """`run` is a run's folder, or a checkpoint itself."""
-    run, name = Path(run), name.removesuffix(".pt")
-    if run.is_file():
-        if name not in ("last", run.stem):
-            raise InputError(f"{run} is a checkpoint itself. Give its folder to choose {name}.")
-        return run
-    if not run.is_dir():
-        raise InputError(f"there is no run {run}")
-    if not (path := run / f"{name}.pt").is_file():
-        found = ", ".join(sorted(x.stem for x in run.glob("[!.]*.pt"))) or "none"
-        raise InputError(f"{run} has no checkpoint {path.name}. Its checkpoints: {found}")
-    return path
 
 
 def restore_detector(saved: Checkpoint) -> Detector:

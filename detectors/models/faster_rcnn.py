@@ -19,7 +19,8 @@ from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
 from detectors.config import Config
 from detectors.data.records import Size
-from detectors.models.detector import Batch, Detector, Found, TimmBackbone
+from detectors.models.backbones import TimmBackbone
+from detectors.models.detector import Batch, Detector, Found
 
 _RATIOS = (0.5, 1.0, 2.0)
 _POOLED = 7

@@ -10,7 +10,8 @@ from torchvision import ops
 
 from detectors.config import Config
 from detectors.data.records import Size
-from detectors.models.detector import Batch, Detector, Found, TimmBackbone
+from detectors.models.backbones import TimmBackbone
+from detectors.models.detector import Batch, Detector, Found
 from detectors.models.weights import DARKNET_SLOPE
 from detectors.models.yolo_loss import COCO, NAMES, PER_SCALE, STRIDES, Grid, Terms, assign, by_area
 

@@ -22,7 +22,8 @@ from detectors.config.loading import (
     typed,
 )
 from detectors.evaluation.scope import MEASURES, Scope
-from detectors.files.settings import NO_OTHER_KEYS, Document, refusal, validated
+from detectors.files.validation import NO_OTHER_KEYS, refusal, validated
+from detectors.files.yaml_files import Document
 from physaug_cuda.io import InputError
 
 SHIPPED = {x.stem: x for x in sorted(Path(__file__).with_name("shipped").glob("*.yaml"))}

@@ -10,7 +10,7 @@ from detectors.config import Share
 from detectors.config.loading import CheckedConfig, differences
 from detectors.evaluation.scope import MEASURES, Scope
 from detectors.files.reading import read_json
-from detectors.files.settings import from_file
+from detectors.files.validation import from_file
 from detectors.files.writing import write_json
 from detectors.study.plan import Cell, Study
 from physaug_cuda.io import InputError

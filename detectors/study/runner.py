@@ -15,12 +15,14 @@ from typing import Any, TypeVar
 import torch
 from loky import ProcessPoolExecutor
 
+from detectors.data.batches import GPU_WORKERS
 from detectors.data.content import scattered
-from detectors.data.workers import GPU_WORKERS, check_folder
-from detectors.evaluation.corruptions import write_for_study
+from detectors.data.copies import check_folder
+from detectors.evaluation.copies import write_for_study
 from detectors.evaluation.evaluate import gather
 from detectors.report.tables import percent
-from detectors.study.cell import check_cells, check_kept, describe_data, run_cell
+from detectors.study.cell import describe_data, run_cell
+from detectors.study.checks import check_cells, check_kept
 from detectors.study.plan import Cell, Study
 from detectors.study.results import read_result
 from detectors.training import inputs

@@ -17,9 +17,10 @@ from detectors.evaluation.evaluate import evaluate
 from detectors.evaluation.metrics import TITLES
 from detectors.evaluation.scope import Report
 from detectors.files.writing import write_json
-from detectors.inference.predictor import Predictor, as_tensor, resize, scaled_size
-from detectors.models.build import find_checkpoint, read_checkpoint
-from detectors.models.detector import TimmBackbone
+from detectors.inference.predictor import Predictor
+from detectors.inference.scaling import as_tensor, resize, scaled_size
+from detectors.models.backbones import TimmBackbone
+from detectors.models.checkpoints import find_checkpoint, read_checkpoint
 from detectors.models.devices import choose_device
 from detectors.report.figures import draw_grid, new_figure, save_figure
 from detectors.report.tables import align, percent

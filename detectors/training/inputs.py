@@ -4,9 +4,10 @@ from pathlib import Path
 
 from detectors.config import Config
 from detectors.config.loading import as_plain, config_from
-from detectors.data import HOLDOUT, hold_out, open_dataset, test_split, urpc
+from detectors.data import open_dataset, urpc
 from detectors.data.content import digest, file_digests, shared_files
 from detectors.data.records import Dataset
+from detectors.data.splits import HOLDOUT, hold_out, test_split
 from detectors.water.types import UNSEEN_TYPE
 from physaug_cuda.io import InputError, tell, walk
 

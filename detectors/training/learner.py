@@ -12,7 +12,7 @@ from torch import Tensor, distributed
 
 from detectors.config import Config
 from detectors.data.content import seed_for
-from detectors.models.build import TrainingState
+from detectors.models.checkpoints import TrainingState
 from detectors.models.detector import Batch, Detector
 from detectors.models.devices import choose_device
 from detectors.training.examples import Example

@@ -16,7 +16,7 @@ from detectors.config import Config
 from detectors.config.loading import HEADER, as_yaml, differences
 from detectors.evaluation.metrics import TITLES, known_mean
 from detectors.files.writing import write_csv, write_text
-from detectors.models.build import Checkpoint, read_checkpoint
+from detectors.models.checkpoints import Checkpoint, read_checkpoint
 from detectors.report.figures import new_figure, save_figure
 from physaug_cuda.io import PARTIAL, InputError
 

@@ -15,15 +15,15 @@ from lightning_fabric import Fabric
 from detectors.config import Config
 from detectors.config.loading import check_assigned
 from detectors.data import content
+from detectors.data.batches import load_batches
 from detectors.data.coco import category_ids
 from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
-from detectors.data.workers import load_batches
 from detectors.evaluation.metrics import score_detections
 from detectors.files.writing import locked, write_json
 from detectors.inference.predictor import Predictor
 from detectors.models import build
-from detectors.models.build import Checkpoint, TrainingState, save_checkpoint
+from detectors.models.checkpoints import Checkpoint, TrainingState, save_checkpoint
 from detectors.training import inputs, run_folder
 from detectors.training.examples import Example, Examples
 from detectors.training.learner import Learner, interleave, launch

@@ -5,7 +5,7 @@ import pytest
 
 from detectors import Config, InputError, load_config
 from detectors.config.loading import SHIPPED, as_yaml, flatten
-from detectors.training.examples import make_augmentation
+from detectors.training.augmentations import make_augmentation
 from physaug_cuda import PRESETS
 from tests.conftest import REPOSITORY
 

@@ -138,7 +138,7 @@ def test_an_interrupted_rewrite_is_not_read(bitmaps, tmp_path, monkeypatch):
     commands = [("water", bitmaps, tmp_path / "w"), ("corrupt", bitmaps, tmp_path / "c", *FOG)]
     assert [run(*x, "--workers", 0) for x in commands] == [0, 0]
     repaint(*bitmaps.rglob("*.bmp"))
-    monkeypatch.setattr("detectors.data.workers._write", interrupt)
+    monkeypatch.setattr("detectors.data.copies._write", interrupt)
     assert [run(*x, "--workers", 0) for x in commands] == [130, 130]
     assert not (tmp_path / "c/annotations.json").exists()
     with pytest.raises(InputError, match="not finished"):

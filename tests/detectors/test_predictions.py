@@ -15,8 +15,8 @@ from torchvision.ops import box_iou
 from detectors import InputError, Predictor, export, open_dataset, train
 from detectors.cli import main
 from detectors.data.images import read_sample
-from detectors.inference.predictor import scaled
 from detectors.inference.saliency import smoothgrad
+from detectors.inference.scaling import scaled
 from tests.detectors.tiny import DG_YOLO, tiny
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from detectors import Predictor
-from detectors.models.build import FORMAT
+from detectors.models.checkpoints import FORMAT
 
 STORED = sorted(Path(__file__).with_name("formats").glob("checkpoint-*.json"))
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
 
+from detectors.data.copies import ImageJob, check_folder, write_images
 from detectors.data.images import read_image, read_sample
-from detectors.data.workers import ImageJob, check_folder, write_images
 from detectors.files.writing import CLAIM, claimed
 from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_dataset

@@ -10,7 +10,7 @@ from PIL import Image
 
 from detectors.config import WaterConfig
 from detectors.evaluation import evaluate as module
-from detectors.evaluation.corruptions import write_corruptions
+from detectors.evaluation.copies import write_corruptions
 from detectors.evaluation.evaluate import evaluate
 from detectors.evaluation.report import format_report
 from physaug_cuda.io import InputError

@@ -8,7 +8,8 @@ from detectors.data import open_dataset
 from detectors.data.coco_json import read_truth
 from detectors.data.images import read_sample
 from detectors.data.toy import write_toy
-from detectors.evaluation.corruptions import LABELS, Corrupted, StoredCopies, write_corruptions
+from detectors.evaluation.copies import LABELS, StoredCopies, write_corruptions
+from detectors.evaluation.corruptions import Corrupted
 from detectors.evaluation.scope import select
 from physaug_cuda.io import InputError
 from tests.detectors.evaluation.support import make_dataset, make_pixels

@@ -7,7 +7,7 @@ from safetensors.torch import save_file
 
 from detectors import InputError
 from detectors.config import BackboneConfig
-from detectors.models.detector import TimmBackbone
+from detectors.models.backbones import TimmBackbone
 
 
 def backbone(name="test_resnet", weights="random", **settings):

@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from detectors import InputError, Predictor
-from detectors.models.build import read_checkpoint
+from detectors.models.checkpoints import read_checkpoint
 from detectors.models.weights import (
     load_darknet_backbone,
     load_darknet_detector,

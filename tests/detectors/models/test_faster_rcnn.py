@@ -6,13 +6,8 @@ import torch
 from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights, fasterrcnn_resnet50_fpn
 
 from detectors import InputError, load_config
-from detectors.models.build import (
-    Checkpoint,
-    new_detector,
-    read_checkpoint,
-    restore_detector,
-    save_checkpoint,
-)
+from detectors.models.build import new_detector, restore_detector
+from detectors.models.checkpoints import Checkpoint, read_checkpoint, save_checkpoint
 from tests.detectors.models.batches import CLASSES, detector, random_batch
 
 THEIR_NAMES = {

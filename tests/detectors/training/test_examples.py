@@ -12,8 +12,9 @@ from torchvision.ops import masks_to_boxes
 from detectors import InputError
 from detectors.config import Augmentation, InputConfig
 from detectors.data.records import Dataset, Sample
-from detectors.inference.predictor import scaled_size
-from detectors.training.examples import _OTHERS, Examples, _AutoAugment
+from detectors.inference.scaling import scaled_size
+from detectors.training.augmentations import _OTHERS, _AutoAugment
+from detectors.training.examples import Examples
 from detectors.training.schedule import Draw
 from tests.detectors.tiny import tiny
 

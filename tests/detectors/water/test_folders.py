@@ -11,9 +11,9 @@ from PIL import ExifTags, Image
 from detectors.cli import main
 from detectors.config import WaterConfig
 from detectors.data import open_dataset
+from detectors.data.copies import ENCODINGS
 from detectors.data.images import read_image, read_sample
 from detectors.data.toy import write_toy
-from detectors.data.workers import ENCODINGS
 from detectors.evaluation.evaluate import gather
 from detectors.evaluation.scope import Scope
 from detectors.training.examples import Examples

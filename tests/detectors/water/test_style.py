@@ -7,7 +7,8 @@ from scipy.stats import pearsonr
 
 from detectors.cli import main
 from detectors.data import open_dataset
-from detectors.models.build import Checkpoint, new_detector, save_checkpoint
+from detectors.models.build import new_detector
+from detectors.models.checkpoints import Checkpoint, save_checkpoint
 from detectors.study import style
 from physaug_cuda.io import InputError
 from tests.detectors.tiny import tiny

@@ -1,26 +1,18 @@
-"""Reads images in worker processes: as batches for a model, or to write altered copies.
+"""Writes altered copies of images. Each has a stamp of its original as its EXIF description."""
 
-Each copy carries a stamp of the image that it was made from, as its EXIF description.
-"""
-
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from PIL import ExifTags, Image
-from torch.utils import data
 
+from detectors.data.batches import load_batches
 from detectors.data.content import image_digests
 from detectors.data.records import Dataset, Reader, Sample
 from physaug_cuda.io import InputError, atomically, attempt, failures, open_image, usable_cores
-
-GPU_WORKERS = 4
-
-Item = TypeVar("Item")
 
 ENCODINGS: dict[str, dict[str, Any]] = {
     ".jpg": {"quality": 95, "subsampling": 0},
@@ -28,36 +20,6 @@ ENCODINGS: dict[str, dict[str, Any]] = {
     ".tif": {},  # uncompressed
 }
 _TAG, _MARK = ExifTags.Base.ImageDescription, "physaug-detect copy of "
-
-
-def load_batches(
-    load: Callable[[Any], Item], batches: Iterable[list], device: torch.device, workers: int | None
-) -> Generator[list[Item], None, None]:
-    if workers is None:  # on a CPU the model's threads already fill the cores
-        workers = min(GPU_WORKERS, usable_cores()) if device.type == "cuda" else 0
-    for items in data.DataLoader(
-        _Items(load),
-        batch_sampler=batches,
-        collate_fn=list,
-        num_workers=workers,
-        pin_memory=device.type == "cuda",
-        generator=torch.Generator(),  # or making it would draw from the caller's
-    ):
-        for item in items:
-            if isinstance(item, InputError | OSError):
-                raise item
-        yield items
-
-
-@dataclass
-class _Items(data.Dataset[Any]):
-    load: Callable[[Any], Any]
-
-    def __getitem__(self, key: Any) -> Any:
-        try:
-            return self.load(key)
-        except (InputError, OSError) as error:  # raised here, torch would paste a traceback into it
-            return error
 
 
 class ImageJob(NamedTuple):

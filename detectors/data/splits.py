@@ -1,0 +1,45 @@
+"""Chooses the images to test on, and holds some out of training."""
+
+from dataclasses import replace
+
+from detectors.config import TrainConfig
+from detectors.data.content import scattered, shared_files
+from detectors.data.layout import TYPES
+from detectors.data.records import Dataset, Problem
+from physaug_cuda.io import InputError
+
+HOLDOUT = "holdout"
+
+
+def hold_out(dataset: Dataset, config: TrainConfig) -> Dataset:
+    """Moves a share of the training split to the split `holdout`, with its stored water types."""
+    if not config.holdout:
+        return dataset
+    samples = dataset.split(config.split)
+    held = scattered(samples, round(config.holdout * len(samples)), HOLDOUT)
+    names = {sample.name for sample in held}
+    rest = [sample for sample in samples if sample.name not in names]
+    if not (held and rest):
+        raise InputError(
+            f"train.holdout {config.holdout} takes {len(held)} of the {len(samples)} images of "
+            f"{config.split}. Both parts need some."
+        )
+    copies = dict.fromkeys(shared_files([x.path for x in rest], [x.path for x in held]))
+    others = [x for x in rest if x.path not in copies]
+    fate = "not trained on" if others else "trained on, as there is no other image"
+    problems = [Problem(f"copy of a held-out image ({fate})", str(x)) for x in copies]
+    splits = {HOLDOUT: held, config.split: others or rest}
+    for water in dataset.splits.keys() & TYPES:
+        if config.split == "train" and water.startswith("type"):
+            splits[f"{HOLDOUT}_{water}"] = [x for x in dataset.splits[water] if x.name in names]
+    return replace(dataset, splits=dataset.splits | splits, problems=dataset.problems + problems)
+
+
+def test_split(dataset: Dataset, name: str | None) -> str:
+    """`name` if it is given, or else `val`, or else `test`."""
+    name = name or next((x for x in ("val", "test") if dataset.splits.get(x)), None)
+    if name is None:
+        found = ", ".join(dataset.splits)
+        raise InputError(f"{dataset.root} has no val or test split. Name one to test on: {found}")
+    dataset.split(name)
+    return name
