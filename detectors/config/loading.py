@@ -151,8 +151,24 @@ class _Need(NamedTuple):
     for_testing: bool = False  # they may be meant for `evaluate`, if the switch stands beside them
 
 
+_ABLATED = {
+    "illumination-only": {
+        "particles",
+        "frequency",
+        "angle",
+        "strength",
+        "depth",
+        "center",
+        "noise",
+    },
+    "occlusion-only": {"kernel_size", "identity", "sigma", "stretch"},
+}
 _NEEDS = (
     _Need("physaug.", "augmentation", "physaug", lambda x: x.augmentation in get_args(PhysAugForm)),
+    _Need(
+        *("physaug.settings", "augmentation", "physaug (this ablation lacks a step that they set)"),
+        lambda x: not x.physaug.settings.keys() & _ABLATED.get(x.augmentation, ()),
+    ),
     _Need("yolo.", "model", "yolo", lambda x: x.model == "yolo"),
     _Need("yolo.dim_", "yolo.dim", "true", lambda x: x.yolo.dim),
     _Need("yolo.irm_", "yolo.irm", "true", lambda x: x.yolo.irm),

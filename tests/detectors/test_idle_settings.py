@@ -38,6 +38,16 @@ def test_as_an_option(config, options, idle, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("ablation", "idle", "used"),
+    [("illumination-only", "strength", "sigma"), ("occlusion-only", "sigma", "strength")],
+)
+def test_for_a_step_that_an_ablation_lacks(ablation, idle, used):
+    load_config(RCNN, {"augmentation": ablation, "physaug.settings": {used: 1}})
+    with pytest.raises(InputError, match=r"physaug\.settings does nothing"):
+        load_config(RCNN, {"augmentation": ablation, "physaug.settings": {idle: 1}})
+
+
+@pytest.mark.parametrize(
     ("config", "settings"),
     [
         ("dwd", {"augmentation": "none", "train.epochs": 4}),
