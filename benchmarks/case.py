@@ -18,7 +18,7 @@ class Case:
     subject: str  # a key of `contests.BUILDERS`
     size: Size
     dtype: str = "uint8"
-    layout: str = "planar"  # or "channels_last", "numpy", "pil", "ragged"
+    layout: str = "channels_first"  # or "channels_last", "numpy", "pil", "ragged"
     batch: int = 1
     preset: str = "official"
     threads: int = 1

@@ -11,7 +11,7 @@ TINY, SMALL, YOLO, ODD = (32, 32), (97, 131), (416, 416), (767, 1023)
 HD, CITYSCAPES, UHD = (720, 1280), (1024, 2048), (2160, 3840)
 
 LAST = "channels_last"
-LAYOUTS = ("planar", LAST)
+LAYOUTS = ("channels_first", LAST)
 OTHER_DTYPES = ("uint16", "float16", "bfloat16", "float64")
 KERNELS = (3, 5, 7, 11, 15, 21, 31, 45, 63)
 

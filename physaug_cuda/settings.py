@@ -42,11 +42,23 @@ class Settings(PhysAugSteps):
         base, changes = PRESETS[preset], dict(overrides)
         for name in changes.keys() & POINTWISE:
             changes[name] = _effect(name, changes[name], getattr(base, name))
-        return replace(base, **changes)
+        settings = replace(base, **changes)
+        if settings.physaug is False:
+            if not settings.other_effects():
+                raise ValueError("physaug=False leaves nothing to apply. Switch on another effect.")
+            for name in changes.keys() - {"physaug", *POINTWISE}:
+                if changes[name] != getattr(base, name):
+                    raise ValueError(
+                        f"{name} is PhysAug's own, and does nothing with physaug=False"
+                    )
+        return settings
+
+    def other_effects(self) -> dict[str, Pointwise]:
+        """Those that are on, besides PhysAug's own steps."""
+        return {name: getattr(self, name) for name in POINTWISE if getattr(self, name)}
 
     def recipe(self) -> Recipe:
-        others = {name: getattr(self, name) for name in POINTWISE}
-        effects = {name: effect.distributions() for name, effect in others.items() if effect}
+        effects = {name: effect.distributions() for name, effect in self.other_effects().items()}
         if effects and not self.physaug:
             return Recipe(effects, particles=0, kernel_size=1)
         steps = self.with_ablations_applied()

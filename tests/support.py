@@ -3,11 +3,11 @@
 import torch
 
 DTYPES = [torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32, torch.float64]
-LAYOUTS = ["planar", "channels_last"]
+LAYOUTS = ["channels_first", "channels_last"]
 FULL_SCALE = {torch.uint8: 255, torch.uint16: 65535}
 
 
-def make_images(shape, dtype=torch.float32, layout="planar", device="cpu"):
+def make_images(shape, dtype=torch.float32, layout="channels_first", device="cpu"):
     """Noise over a slope, so that every channel has its own range and no two pixels agree."""
     slope = torch.linspace(0, 1, shape[-1]) * torch.rand(*shape[:-2], 1, 1)
     images = 0.5 * (slope + torch.rand(shape))

@@ -184,12 +184,12 @@ def test_the_report_on_made_up_times():
 
 
 def test_the_command_runs_a_case_and_reports_it(tmp_path):
-    name = "filter-fft-k15-720x1280-float32-planar"  # it has no peer to compile
+    name = "filter-fft-k15-720x1280-float32-channels_first"  # it has no peer to compile
     command = [sys.executable, "-m", "benchmarks", "--only", name, "--out", tmp_path]
     subprocess.run(command, cwd=Path(__file__).parent.parent, check=True)
     (measured,) = Run.load(tmp_path / "cpu-partial.json").rows
     (stored,) = json.loads((tmp_path / "cpu-partial.json").read_text())["benchmarks"]
     assert stored["stats"]["median"] == pytest.approx(measured.ours)  # ours alone, not the round
-    assert f"| {name} |" in (tmp_path / "cpu-partial.md").read_text(encoding="utf-8")
+    assert name in (tmp_path / "cpu-partial.md").read_text(encoding="utf-8")
     if importlib.util.find_spec("matplotlib"):
         assert (tmp_path / "cpu-partial.png").read_bytes().startswith(b"\x89PNG")

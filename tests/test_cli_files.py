@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageSequence
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
+from physaug_cuda.io import TO_STORED
 from tests.cli_support import UNCHANGED, command, contents, load, photo, save  # noqa: F401
 
 SRC, DST = Path("src"), Path("dst")
@@ -156,3 +157,17 @@ def test_names_that_are_not_text(physaug):
     (SRC / f"bad {name}").touch()
     assert r"bad caf\udce9\n.png" in physaug("augment", SRC, DST).err
     assert list(contents(DST)) == [name]
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_fog_lies_as_the_viewer_sees_the_photo(physaug, suffix, orientation):
+    exif, upright = Image.Exif(), photo()
+    exif[ORIENTATION] = orientation
+    save(SRC / f"a.{suffix}", upright)
+    save(Path(f"turned/a.{suffix}"), upright.transpose(TO_STORED[orientation]), exif=exif)
+    for source, out in ((SRC, "a"), ("turned", "b")):
+        assert physaug("augment", source, out, "--seed", 0, "--set", "medium=true").status == 0
+    with open(f"b/a.{suffix}", "rb") as file:
+        seen = ImageOps.exif_transpose(Image.open(file))
+    assert seen.tobytes() == load(Path(f"a/a.{suffix}")).tobytes()

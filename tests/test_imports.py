@@ -79,6 +79,11 @@ def test_the_file_helpers_import_neither_torch_nor_the_rest_of_the_library():
     }
 
 
+def test_the_library_needs_nothing_of_the_commands():
+    script = "import sys; sys.modules['tqdm'] = None; from physaug_cuda import *"
+    subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, check=True)
+
+
 def test_the_loops_and_kernels_know_neither_torch_nor_any_effect_but_physaug():
     allowed = {"math": ["math/"], "effects": ["math/", "effects/"]}
     shared = ["math/", "jobs.h", "effects/physaug.h"]

@@ -1,6 +1,6 @@
 """The operators under torch.compile.
 
-On a CPU the graph holds only the arithmetic on planar images. Padding, interleaving, random numbers
+On a CPU the graph holds only the arithmetic on separate planes. Padding, interleaving, random numbers
 and the scaling of the tables are all faster outside it. On a GPU all of them are compiled.
 """
 
@@ -53,8 +53,8 @@ def _vectorisable(out: Tensor) -> Iterator[Tensor]:
     if out.is_cuda or (out.stride(-1) == 1 and not is_uint16):
         yield out
         return
-    yield (planar := out.new_empty(out.shape, dtype=torch.int32 if is_uint16 else out.dtype))
-    store(out, planar)
+    yield (planes := out.new_empty(out.shape, dtype=torch.int32 if is_uint16 else out.dtype))
+    store(out, planes)
 
 
 def readable(images: Tensor) -> torch.dtype:

@@ -26,10 +26,10 @@ def _planes(image: Tensor) -> Sequence[np.ndarray]:
 
 @contextmanager
 def _planes_to_fill(image: Tensor) -> Iterator[Sequence[np.ndarray]]:
-    planar = image.stride(-1) == 1
-    planes = _planes(image if planar else image.new_empty(image.shape))
+    channels_first = image.stride(-1) == 1
+    planes = _planes(image if channels_first else image.new_empty(image.shape))
     yield planes
-    if not planar:
+    if not channels_first:
         cv2.merge(planes, image.permute(1, 2, 0).numpy())
 
 
@@ -137,5 +137,5 @@ def blend(images: Tensor, transmission: Tensor, airlight: Tensor) -> Tensor:
 
 
 def _arrays(image: Tensor) -> Sequence[np.ndarray]:
-    """The planes of a planar image, or all of an interleaved one."""
+    """The planes of a channels-first image, or all of an interleaved one."""
     return _planes(image) if image.stride(-1) == 1 else [image.permute(1, 2, 0).numpy()]

@@ -97,7 +97,7 @@ void shade(const PhysAugJob& job, const Batch& source, const WaveTables& tables,
     }
     with_best_strip_shape<Out>(job.out, source, [&](auto shape) {
       using Shape = decltype(shape);
-      // Of the wide strips, only those of planar bytes have the registers for four rows at a time.
+      // Of the wide strips, only those of one plane of bytes have registers for four rows at once.
       constexpr bool kRoomy = Shape::kElements == 4 || (sizeof(In) == 1 && Shape::kInterleave == 1);
       constexpr int kStep = kRoomy ? kBlockRows : 2;
       start(shade_kernel<Out, Shape, SlidingFilter<In, Shape, kStep>>, shape);

@@ -17,7 +17,7 @@ LARGEST_SIDE = 16384
 
 _FEW = Field(max_length=64)  # in a checkpoint, shared lists could stand for billions of values
 Range = float | Annotated[list[float], _FEW]
-Fields = Annotated[dict[str, Range], _FEW]
+Fields = Annotated[dict[str, Annotated[Range, NO_FLAG]], _FEW]
 Whole = Annotated[int, Field(ge=0, le=10**9), NO_FLAG]
 Count = Annotated[int, Field(ge=1, le=10**9), NO_FLAG]
 Side = Annotated[int, Field(ge=32, le=LARGEST_SIDE)]

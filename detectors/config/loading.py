@@ -151,24 +151,21 @@ class _Need(NamedTuple):
     for_testing: bool = False  # they may be meant for `evaluate`, if the switch stands beside them
 
 
-_ABLATED = {
-    "illumination-only": {
-        "particles",
-        "frequency",
-        "angle",
-        "strength",
-        "depth",
-        "center",
-        "noise",
-    },
-    "occlusion-only": {"kernel_size", "identity", "sigma", "stretch"},
+_STEPS = {
+    "occlusion": {"particles", "frequency", "angle", "strength", "depth", "center", "noise"},
+    "illumination": {"kernel_size", "identity", "sigma", "stretch"},
 }
+
+
+def _has_its_steps(config: Config) -> bool:
+    given, (only, _, kind) = config.physaug.settings, config.augmentation.partition("-")
+    off = [x for x in _STEPS if not given.get(x, kind != "only" or x == only)]
+    return not any(given.keys() & _STEPS[step] for step in off)
+
+
 _NEEDS = (
     _Need("physaug.", "augmentation", "physaug", lambda x: x.augmentation in get_args(PhysAugForm)),
-    _Need(
-        *("physaug.settings", "augmentation", "physaug (this ablation lacks a step that they set)"),
-        lambda x: not x.physaug.settings.keys() & _ABLATED.get(x.augmentation, ()),
-    ),
+    _Need("physaug.settings", "augmentation", "physaug (with their step on)", _has_its_steps),
     _Need("yolo.", "model", "yolo", lambda x: x.model == "yolo"),
     _Need("yolo.dim_", "yolo.dim", "true", lambda x: x.yolo.dim),
     _Need("yolo.irm_", "yolo.irm", "true", lambda x: x.yolo.irm),

@@ -15,7 +15,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from detectors.data.records import Detections, Pixels
 from detectors.report.tables import percent
-from physaug_cuda.io import InputError, atomically, printable
+from physaug_cuda.io import InputError, atomically, open_image, printable
 
 _SOFTWARE = "physaug-detect"
 _PAPER, _INK = (24, 26, 30), (235, 235, 235)
@@ -60,7 +60,7 @@ def check_sheet_path(path: Path) -> None:
     if path.suffix.lower() != ".png":
         raise InputError(f"a sheet's name must end in .png, not {path.name}")
     if path.exists():
-        with suppress(OSError), Image.open(path) as image:
+        with suppress(InputError), open_image(path) as image:
             if image.info.get("Software") == _SOFTWARE:
                 return
         raise InputError(f"{path} exists, and is not an earlier sheet. Give another --out.")

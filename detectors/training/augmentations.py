@@ -14,7 +14,7 @@ from torchvision.tv_tensors import BoundingBoxes
 from detectors.config import Config, InputConfig
 from detectors.inference.scaling import batch_format
 from detectors.models.detector import Detector
-from physaug_cuda import Airlight, BatchPhysAug, PhysAug
+from physaug_cuda import Airlight, BatchPhysAug, PhysAug, SeededPhysAug
 from physaug_cuda.io import InputError
 
 Augment = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
@@ -55,6 +55,7 @@ def make_augmentation(config: Config) -> Augmentation:
         if isinstance(settings.get("airlight"), dict):
             settings["airlight"] = Airlight(**settings["airlight"])
         transform: Any = partial(_image_only, PhysAug(**settings))
+        SeededPhysAug(**settings).sample(0)  # settings for each channel may not fit RGB
     except (TypeError, ValueError) as error:
         raise InputError(f"physaug.settings: {error}") from None
     if own.where == "device":

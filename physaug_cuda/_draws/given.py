@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from physaug_cuda._backend.limits import check_draw_size
+from physaug_cuda._backend.tracing import is_compiling
 from physaug_cuda._draws.records import Sections
 from physaug_cuda._inputs.names import require_known
 from physaug_cuda._inputs.parameters import as_tensor, parameter
@@ -30,7 +31,7 @@ def complete(given: Mapping[str, Mapping[str, Any]], seed: Any) -> tuple[Section
 
     count = sizes["N"]
     for effect, values in sections.items():
-        for name, (_, letters, default, dtype, _) in _FIELDS[effect].items():
+        for name, (_, letters, default, dtype, *_) in _FIELDS[effect].items():
             shape = (count, *resolved(letters, sizes)) if letters else (count,)
             value = values.get(name, default)
             values[name] = parameter(_label(effect, name), value, shape, device, dtype)
@@ -45,12 +46,22 @@ def _converted(effect: str, values: Mapping[str, Any]) -> dict[str, Any]:
     require_known(values, fields, f"{effect} has no field")
     for name, field in fields.items():
         if field.default is None and values.get(name) is None:
-            raise TypeError(f"Params need a value for {_label(effect, name)}")
-    return {
+            alone = " PhysAug's own fields go together." * (effect == "physaug")
+            raise TypeError(f"Params need a value for {_label(effect, name)}.{alone}")
+    converted = {
         name: value if isinstance(value, (int, float)) else as_tensor(value, fields[name].dtype)
         for name, value in values.items()
         if value is not None
     }
+    # A caller's tensor may lie on a GPU, which must not be waited for.
+    for name in () if is_compiling() else converted:
+        if (within := fields[name].within) and not isinstance(values[name], Tensor):
+            given = torch.as_tensor(converted[name])
+            if (given < within[0]).any() or (given > within[1]).any():
+                raise ValueError(
+                    f"{_label(effect, name)} must stay within {within[0]}..{within[1]}"
+                )
+    return converted
 
 
 def _sizes_of(sections: Sections) -> tuple[dict[Any, int], torch.device]:

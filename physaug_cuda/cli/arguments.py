@@ -104,7 +104,8 @@ def _add_draw_options(parser: argparse.ArgumentParser, seed: int | None, seed_he
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="replace a setting of the preset: mix=0.5, sigma=0,2, occlusion=false; repeatable",
+        help="replace a setting of the preset: mix=0.5, sigma=0,2, occlusion=false, "
+        "medium=true, medium.attenuation=1.3,0.4,0.45; repeatable",
     )
 
 

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
+from PIL.Image import Image
+
 from physaug_cuda import __version__
 from physaug_cuda.cli import resuming
 from physaug_cuda.cli.draws import Draws
@@ -18,7 +20,15 @@ from physaug_cuda.cli.masks import Masks
 from physaug_cuda.cli.plan import Job
 from physaug_cuda.cli.reading import Picture, read
 from physaug_cuda.cli.writing import copy_mask, encode
-from physaug_cuda.io import PARTIAL, InputError, atomically, format_named_by, reason
+from physaug_cuda.io import (
+    PARTIAL,
+    TO_STORED,
+    TO_UPRIGHT,
+    InputError,
+    atomically,
+    format_named_by,
+    reason,
+)
 
 Save = Callable[[Path], None]
 
@@ -89,10 +99,17 @@ class Work:
 
         def augmented(copy: int) -> Picture:
             seed = self.draws.seed_of(job.name, copy)
-            frames = [self.draws.augment(frame, seed) for frame in picture.frames]
+            frames = [self._augment(frame, seed, picture.orientation) for frame in picture.frames]
             return replace(picture, frames=frames, format=converted or picture.format)
 
         return lambda copy: partial(encode, augmented(copy), quality=self.quality)
+
+    def _augment(self, frame: Image, seed: int, orientation: int) -> Image:
+        """Fog has a horizon. PhysAug alone has no up, and its frames need no turning."""
+        if orientation not in TO_UPRIGHT or not self.draws.augment.settings.other_effects():
+            return self.draws.augment(frame, seed)
+        upright = self.draws.augment(frame.transpose(TO_UPRIGHT[orientation]), seed)
+        return upright.transpose(TO_STORED[orientation])
 
     def _write(self, save: Save, target: Path, own: bool = False) -> None:
         try:

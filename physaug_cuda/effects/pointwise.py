@@ -29,8 +29,8 @@ def drawn(
         shared: Whether one distribution gives all entries one value, or each its own.
         given: The field's default in `Params`. Without one, it must be given.
     """
-    field = Field("", shape, given, shared=shared)
-    return dataclasses.field(default=setting, metadata={"field": field, "within": within})
+    field = Field("", shape, given, shared=shared, within=within)
+    return dataclasses.field(default=setting, metadata={"field": field})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +58,10 @@ class Pointwise:
         found: dict[str, list[Distribution]] = {"applied": [as_coin(f"{owner}'s p", self.p)]}
         for setting in _settings(type(self)):
             name, given = f"{owner}'s {setting.name}", getattr(self, setting.name)
-            shape = setting.metadata["field"].shape
+            shape, within = setting.metadata["field"].shape, setting.metadata["field"].within
             parts = given if shape and is_sequence(given) else [given]
             if len(parts) > 1 and shape[0] not in ("C", len(parts)):
                 raise ValueError(f"{name} takes one value or {shape[0]}, got {len(parts)}")
-            within = setting.metadata["within"]
             found[setting.name] = [as_distribution(name, part, within) for part in parts]
         return found
 

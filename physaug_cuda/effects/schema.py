@@ -22,6 +22,7 @@ class Field(NamedTuple):
     default: float | None = None  # where values are given, and this one is left out
     dtype: torch.dtype = torch.float32
     shared: bool = False  # whether one distribution gives all its entries one value
+    within: tuple[float, float] | None = None
 
 
 class Run(NamedTuple):

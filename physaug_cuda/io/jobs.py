@@ -9,8 +9,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
-from tqdm import tqdm
-
 from physaug_cuda.io.messages import InputError
 
 Item = TypeVar("Item")
@@ -39,6 +37,8 @@ def failures(attempts: Iterable[str | None], title: str, total: int) -> Iterator
 
 def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
     """A bar that appears only on a terminal, and only once the job has taken a second."""
+    from tqdm import tqdm  # only the commands need it
+
     return tqdm(items, title, total, leave=False, unit="image", disable=None, delay=1)
 
 

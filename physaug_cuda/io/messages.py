@@ -8,8 +8,6 @@ import warnings
 from collections.abc import Callable
 from io import TextIOWrapper
 
-from tqdm import tqdm
-
 _KEPT_AT_EACH_END = 300
 
 
@@ -53,6 +51,8 @@ def run_command(program: str, command: Callable[[], int]) -> int:
 
 def tell(message: str) -> None:
     """One line on stderr, which keeps stdout for results, above any progress bar."""
+    from tqdm import tqdm  # only the commands need it
+
     tqdm.write(printable(message), file=sys.stderr)
 
 

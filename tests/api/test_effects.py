@@ -246,3 +246,16 @@ def test_it_compiles_into_one_graph(effect, steps, device):
             assert_matches(from_seed(module, images), aug(images, params))
         else:
             assert_matches(function(images, params), physaug(images, params))
+
+
+@pytest.mark.parametrize("wrong", [{"airlight": [[40, 200, 200]]}, {"perspective": -2}])
+def test_given_numbers_keep_to_the_settings_bounds(wrong):
+    with pytest.raises(ValueError, match=f"{next(iter(wrong))} must stay within"):
+        Params(medium={"attenuation": [[0.5] * 3], "airlight": 0.9} | wrong)
+
+
+def test_settings_that_would_do_nothing_without_physaugs_steps_are_refused():
+    with pytest.raises(ValueError, match="nothing to apply"):
+        PhysAug(physaug=False)
+    with pytest.raises(ValueError, match="airlight is PhysAug's own"):
+        PhysAug(physaug=False, medium=True, airlight=0.8)

@@ -23,14 +23,10 @@ from physaug_cuda import (
     random_filter,
 )
 from physaug_cuda._backend import operators
-from tests.conftest import REPOSITORY
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 
-_TABLE = (REPOSITORY / "docs" / "api.md").read_text(encoding="utf-8").split("### Size limits")[1]
-SIDE, CHANNELS, _, PARTICLES, WAVES, KERNEL = (
-    int(x.replace(",", "")) for x in re.findall(r"\| ([\d,]*\d)", _TABLE.split("\n#")[0])
-)
+SIDE, CHANNELS, PARTICLES, WAVES, KERNEL = 16_777_216, 65_536, 4_096, 134_217_728, 8_191
 SPARE_BYTES = 200 << 20
 
 

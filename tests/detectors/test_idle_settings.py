@@ -45,6 +45,17 @@ def test_for_a_step_that_an_ablation_lacks(ablation, idle, used):
     load_config(RCNN, {"augmentation": ablation, "physaug.settings": {used: 1}})
     with pytest.raises(InputError, match=r"physaug\.settings does nothing"):
         load_config(RCNN, {"augmentation": ablation, "physaug.settings": {idle: 1}})
+    step = {"strength": "occlusion", "sigma": "illumination"}[idle]
+    with pytest.raises(InputError, match=r"physaug\.settings does nothing"):
+        load_config(RCNN, {"augmentation": "physaug", "physaug.settings": {step: False, idle: 1}})
+
+
+@pytest.mark.parametrize("medium", ["{distance: true}", "{attenuation: [1, 2, 3, 4]}"])
+def test_a_medium_that_cannot_be_applied_is_one_line(medium, few_images, tmp_path, capsys):
+    config = ["--config", RCNN, "--data", str(few_images), "--backbone.weights", "random"]
+    settings = ["--augmentation", "physaug", "--physaug.settings", f"{{medium: {medium}}}"]
+    assert main(["train", *config, *settings, "--out", str(tmp_path / "run")]) == 2
+    assert "physaug.settings" in capsys.readouterr().err.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

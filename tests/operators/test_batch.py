@@ -70,7 +70,7 @@ def test_other_dtypes(device, given, dtype, training):
 
 @pytest.mark.parametrize("channels_last", [False, True])
 def test_a_list_of_mixed_layouts(device, channels_last):
-    layouts = ["channels_last", "planar", "channels_last"]
+    layouts = ["channels_last", "channels_first", "channels_last"]
     images = [make_images((3, 9, 16), torch.uint8, layout, device) for layout in layouts]
     module = BatchPhysAug(channels_last=channels_last)
     compare(module, images)

@@ -39,13 +39,13 @@ def test_clips_match_the_reference_and_share_nothing(device, dtype, layout, kern
 
 
 def test_a_clip_so_dark_that_the_integer_filter_gives_way(device):
-    clip = fading((3, 3, 10, 24), torch.uint8, "planar", device) // 32
+    clip = fading((3, 3, 10, 24), torch.uint8, "channels_first", device) // 32
     params = PhysAug().sample(1, 3, device)
     assert_matches(physaug(Video(clip), params), reference.physaug(clip.cpu(), params))
 
 
 def test_a_clip_that_several_threads_share(device):
-    clip = fading((4, 1, 140, 480), torch.uint8, "planar", device)
+    clip = fading((4, 1, 140, 480), torch.uint8, "channels_first", device)
     params = PhysAug().sample(1, 1, device)
     assert_matches(physaug(Video(clip), params), reference.physaug(clip.cpu(), params))
 

@@ -24,7 +24,7 @@ def test_a_list_longer_than_one_parcel(emulate):
     assert torch.equal(BatchPhysAug(mean=0, std=1).eval()(list(images)), images * (1 / 255))
 
 
-@pytest.mark.parametrize("layout", ["planar", "channels_last"])
+@pytest.mark.parametrize("layout", ["channels_first", "channels_last"])
 @pytest.mark.parametrize("bad", [float("nan"), float("inf"), 1.6, -0.6])
 def test_a_bad_image_is_all_nan_and_is_reported_once(emulate, bad, layout):
     aug, emulator = PhysAug(p=0.5), emulate()

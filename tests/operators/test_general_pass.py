@@ -25,7 +25,7 @@ def effect(request):
 
 
 def settings_for(effect, steps):
-    return {effect: True, "physaug": steps, **LOUD}
+    return {effect: True, "physaug": steps, **(LOUD if steps else {})}
 
 
 @ALONE_OR_AFTER

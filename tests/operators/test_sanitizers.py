@@ -26,7 +26,7 @@ WAYS = [
     {"noise": True, "mix": 1.0},
     {"p": 0},
     EFFECTS,
-    {**EFFECTS, "physaug": False},
+    {**EFFECTS, "physaug": 0},
 ]
 FILTERS = [(3, "direct"), (5, "direct"), (7, "direct"), (9, "direct"), (5, "fft")]
 
@@ -43,7 +43,11 @@ def run_the_grid():
             compare_blend(images, real, torch.rand(3, 1, 1))
         if dtype == torch.uint8:
             for to, size in itertools.product(DTYPES[2:5], (3, 5)):
-                form = {"dtype": to, "channels_last": layout != "planar", "size_divisible": 8}
+                form = {
+                    "dtype": to,
+                    "channels_last": layout != "channels_first",
+                    "size_divisible": 8,
+                }
                 for training in (True, False):
                     module = BatchPhysAug(kernel_size=size, **form).train(training)
                     test_batch.compare(module, [images[0], images[0, :, 3:, :16]])

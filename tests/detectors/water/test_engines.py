@@ -24,10 +24,10 @@ def engine(request, styles, weights):
 @pytest.mark.parametrize(
     ("size", "dtype", "layout"),
     [
-        ((1, 1), torch.float32, "planar"),
+        ((1, 1), torch.float32, "channels_first"),
         ((3, 21), torch.uint8, "channels_last"),
         ((240, 2), torch.uint8, "channels_last"),
-        ((17, 9), torch.float16, "planar"),
+        ((17, 9), torch.float16, "channels_first"),
     ],
 )
 def test_only_the_values_change(engine, device, size, dtype, layout):
