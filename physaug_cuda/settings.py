@@ -48,9 +48,7 @@ class Settings(PhysAugSteps):
                 raise ValueError("physaug=False leaves nothing to apply. Switch on another effect.")
             for name in changes.keys() - {"physaug", *POINTWISE}:
                 if changes[name] != getattr(base, name):
-                    raise ValueError(
-                        f"{name} is PhysAug's own, and does nothing with physaug=False"
-                    )
+                    raise ValueError(f"{name} is PhysAug's own: it does nothing with physaug=False")
         return settings
 
     def other_effects(self) -> dict[str, Pointwise]:

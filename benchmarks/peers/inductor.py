@@ -1,6 +1,6 @@
 """The operators under torch.compile.
 
-On a CPU the graph holds only the arithmetic on separate planes. Padding, interleaving, random numbers
+On a CPU the graph holds only the arithmetic on planes. Padding, interleaving, random numbers
 and the scaling of the tables are all faster outside it. On a GPU all of them are compiled.
 """
 

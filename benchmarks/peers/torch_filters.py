@@ -10,7 +10,7 @@ from torch.nn import functional
 
 
 def padded(images: Tensor, size: int, dtype: torch.dtype | None = None) -> Tensor:
-    """Channels-first, with a border of zeros for a kernel of this size, in one pass over the image."""
+    """Channels-first, with a border of zeros for a kernel of this size, in one pass."""
     radius, (height, width) = size // 2, images.shape[-2:]
     out = images.new_empty((*images.shape[:2], height + size - 1, width + size - 1), dtype=dtype)
     for border in (slice(0, radius), slice(-radius, None)):

@@ -56,11 +56,9 @@ def _converted(effect: str, values: Mapping[str, Any]) -> dict[str, Any]:
     # A caller's tensor may lie on a GPU, which must not be waited for.
     for name in () if is_compiling() else converted:
         if (within := fields[name].within) and not isinstance(values[name], Tensor):
-            given = torch.as_tensor(converted[name])
-            if (given < within[0]).any() or (given > within[1]).any():
-                raise ValueError(
-                    f"{_label(effect, name)} must stay within {within[0]}..{within[1]}"
-                )
+            given, (low, high) = torch.as_tensor(converted[name]), within
+            if (given < low).any() or (given > high).any():
+                raise ValueError(f"{_label(effect, name)} must stay within {low}..{high}")
     return converted
 
 
