@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL import ExifTags, Image, ImageSequence
 
-from physaug_cuda.cli.metadata import FRAME_INFO, is_plain, kept, orientation_of
+from physaug_cuda.cli.metadata import is_plain, kept, orientation_of
 from physaug_cuda.io import MAX_PIXELS, TO_STORED, loses_bits, open_image
 
 
@@ -51,10 +51,6 @@ def _decode(image: Any, output_format: str | None) -> Picture:
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation
         metadata["exif"] = exif.tobytes()
-    # An open file keeps its tags, and needs its own `info` to load again.
-    frames = [frame.copy() if frame is image else frame for frame in frames]
-    for frame in frames:
-        frame.info = {key: value for key, value in frame.info.items() if key in FRAME_INFO}
     return Picture(frames, kind, metadata, orientation, narrowed, plain)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from physaug_cuda.cli.looks import is_deep
-from physaug_cuda.cli.metadata import cleaned_jpeg
+from physaug_cuda.cli.metadata import FRAME_INFO, cleaned_jpeg
 from physaug_cuda.cli.reading import Picture
 
 JPEG_QUALITY = 98  # keeps about 85% of the waves, where 95 keeps 40%
@@ -23,6 +23,9 @@ _ENCODERS: dict[str, dict[str, Any]] = {
 
 
 def encode(picture: Picture, path: Path, quality: int = JPEG_QUALITY) -> None:
+    """The frames must be copies: one that was opened from a file keeps its tags."""
+    for frame in picture.frames:
+        frame.info = {key: value for key, value in frame.info.items() if key in FRAME_INFO}
     first, *rest = picture.frames
     options = {**picture.metadata, **_ENCODERS.get(picture.format, {})}
     if picture.format == "JPEG":
@@ -45,5 +48,6 @@ def copy_mask(picture: Picture, source: Path, path: Path) -> None:
     elif picture.plain:
         shutil.copyfile(source, path)
     else:
+        frames = [frame.copy() for frame in picture.frames]
         metadata = picture.metadata | {"optimize": False}  # or a GIF's palette is renumbered
-        encode(replace(picture, metadata=metadata), path)
+        encode(replace(picture, frames=frames, metadata=metadata), path)

@@ -101,7 +101,7 @@ def test_p_is_one_coin_for_the_image_and_each_effect_has_its_own(effect):
 
 def test_without_any_effect_nothing_changes():
     images = make_images((2, 3, 8, 8))
-    assert torch.equal(PhysAug(physaug=False)(images), images)
+    assert torch.equal(PhysAug(physaug=0)(images), images)
 
 
 def test_every_way_of_switching_it_on(effect):
