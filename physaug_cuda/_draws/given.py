@@ -13,10 +13,9 @@ from physaug_cuda._backend.tracing import is_compiling
 from physaug_cuda._draws.records import Sections
 from physaug_cuda._inputs.names import require_known
 from physaug_cuda._inputs.parameters import as_tensor, parameter
-from physaug_cuda.effects import SCHEMAS
+from physaug_cuda.effects import FIELDS, SCHEMAS
 from physaug_cuda.effects.schema import resolved
 
-_FIELDS = {schema.name: {field.name: field for field in schema.fields} for schema in SCHEMAS}
 _SIZES = {schema.name: schema.sizes for schema in SCHEMAS}
 
 
@@ -31,7 +30,7 @@ def complete(given: Mapping[str, Mapping[str, Any]], seed: Any) -> tuple[Section
 
     count = sizes["N"]
     for effect, values in sections.items():
-        for name, (_, letters, default, dtype, *_) in _FIELDS[effect].items():
+        for name, (_, letters, default, dtype, *_) in FIELDS[effect].items():
             shape = (count, *resolved(letters, sizes)) if letters else (count,)
             value = values.get(name, default)
             values[name] = parameter(_label(effect, name), value, shape, device, dtype)
@@ -40,7 +39,7 @@ def complete(given: Mapping[str, Mapping[str, Any]], seed: Any) -> tuple[Section
 
 def _converted(effect: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that are there, each as a number or a tensor."""
-    fields = _FIELDS[effect]
+    fields = FIELDS[effect]
     if not isinstance(values, Mapping):
         raise TypeError(f"{effect} must be a dict of its fields, got {type(values).__name__}")
     require_known(values, fields, f"{effect} has no field")
@@ -67,7 +66,7 @@ def _sizes_of(sections: Sections) -> tuple[dict[Any, int], torch.device]:
     devices = []
     for effect, values in sections.items():
         for name, value in values.items():
-            letters = _FIELDS[effect][name].shape
+            letters = FIELDS[effect][name].shape
             if isinstance(value, Tensor) and value.ndim == 1 + len(letters):
                 devices.append(value.device)
                 for letter, size in zip(("N", *letters), value.shape, strict=True):
@@ -75,7 +74,7 @@ def _sizes_of(sections: Sections) -> tuple[dict[Any, int], torch.device]:
     for effect in sections:
         for letter, (name, _) in _SIZES[effect].items():
             if letter not in sizes:
-                wanted = ", ".join(map(str, ("N", *_FIELDS[effect][name].shape)))
+                wanted = ", ".join(map(str, ("N", *FIELDS[effect][name].shape)))
                 raise ValueError(f"{_label(effect, name)} must have shape [{wanted}]")
     return sizes, devices[0]
 

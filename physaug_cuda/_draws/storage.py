@@ -15,13 +15,12 @@ from typing import IO, Any
 import torch
 from torch import Tensor
 
-from physaug_cuda.effects import POINTWISE, SCHEMAS
+from physaug_cuda.effects import FIELDS, POINTWISE
 from physaug_cuda.io import atomically, is_plain_tensor, load_archive
 
 File = str | os.PathLike[str] | IO[bytes]
 
 _FORMAT_KEY, _NEWEST = "physaug_params", 2
-_FIELDS = {schema.name: {field.name for field in schema.fields} for schema in SCHEMAS}
 
 
 def each_tensor(fields: Mapping[str, Any], change: Callable[[Tensor], Tensor]) -> dict[str, Any]:
@@ -65,7 +64,7 @@ def read(file: File) -> dict[str, Any]:
         if not all(map(is_plain_tensor, value.values() if is_effect else [value])):
             raise ValueError(f"{file} is damaged: every field must be a dense tensor")
         # A later version can add an effect or a field without a new format.
-        if is_effect and not value.keys() <= _FIELDS.get(name, set()):
+        if is_effect and not value.keys() <= FIELDS.get(name, {}).keys():
             raise ValueError(
                 f"{file} has values for {name!r} that this version does not know. "
                 "Upgrade physaug-cuda to read it."

@@ -24,6 +24,7 @@ SCHEMAS: tuple[Schema, ...] = (
     PhysAugSteps.schema(),
     *(effect.schema(name) for name, effect in POINTWISE.items()),
 )
+FIELDS = {schema.name: {field.name: field for field in schema.fields} for schema in SCHEMAS}
 
 
 def with_effect_fields(cls: _Class) -> _Class:
