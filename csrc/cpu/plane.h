@@ -82,8 +82,7 @@ class Plane {
       for (int x = 0; x < pixels; ++x) to[x] = convert(from[3 * x]);
     } else if (channels == 1 && column_stride == 4) {  // or out of RGBA pixels
       for (int x = 0; x < pixels; ++x) to[x] = convert(from[4 * x]);
-    } else if (channels == 3 &&
-               column_stride == 1) {  // RGB pixels out of separate planes, or out of a map
+    } else if (channels == 3 && column_stride == 1) {  // RGB pixels out of planes, or out of a map
       for (int x = 0; x < pixels; ++x) {
         for (int c = 0; c < 3; ++c) to[3 * x + c] = convert(from[c * channel_stride + x]);
       }

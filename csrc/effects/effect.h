@@ -1,4 +1,4 @@
-// What an effect's header is written with. docs/architecture.md shows a whole one.
+// What an effect's header is written with. medium.h is the example to follow.
 //
 // Every effect has a `kName` and `Fields`. Those after PhysAug are pointwise: they change a 0..1
 // value by where it lies, and the general pass runs them through these members, in which F is a
