@@ -1,11 +1,11 @@
 """Decodes images of any depth as 8-bit RGB. A 16-bit file does not say how many bits it uses."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -40,6 +40,18 @@ def read_sample(sample: Sample) -> Pixels:
     pixels = read_image(sample.path, as_stored=sample.as_stored, depth=sample.depth)
     _check_size(sample, (pixels.shape[0], pixels.shape[1]))
     return pixels
+
+
+def _as_it_is(sample: Sample, seed: int | None = None) -> Pixels:
+    return read_sample(sample)
+
+
+class ImageSet(NamedTuple):
+    """Images under one condition, such as a domain, a water type or a corruption."""
+
+    samples: Sequence[Sample]
+    read: Callable[..., Pixels] = _as_it_is  # of a sample and, in training, a seed for its draws
+    recipe: str = ""  # changes with whatever decides the pixels, beside the samples' files
 
 
 def read_frames(path: Path) -> tuple[Frame, Frame]:

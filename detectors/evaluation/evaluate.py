@@ -1,6 +1,7 @@
 """Tests a trained detector under every condition asked for, and keeps each finished one."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +13,9 @@ from detectors.config import WaterConfig
 from detectors.config.loading import typed
 from detectors.data import open_dataset
 from detectors.data.content import digest, samples_digest, scattered
+from detectors.data.images import ImageSet
 from detectors.data.index import names_among
-from detectors.data.records import Dataset, Detections
+from detectors.data.records import Dataset, Detections, Sample
 from detectors.data.splits import hold_out, test_split
 from detectors.evaluation.copies import StoredCopies
 from detectors.evaluation.corruptions import LIBRARY, SLOW, Corrupted, open_cache
@@ -23,7 +25,7 @@ from detectors.evaluation.scope import Report, Scope, summarise
 from detectors.files.cache import Cache
 from detectors.files.reading import file_within
 from detectors.files.writing import write_csv, write_json
-from detectors.inference.predictor import ImageSet, Predictor
+from detectors.inference.predictor import Predictor
 from detectors.report.figures import save_figure
 from detectors.water.datasets import in_water, stored_types
 from detectors.water.types import TYPES
@@ -68,6 +70,7 @@ def evaluate(
     split = test_split(dataset, split)
     out = Path(out) if out else run.path.parent / "evaluation"
     dataset.tell_problems()
+    known = _known_classes(run, dataset.classes)
 
     stored = Path(stored) if stored else None
     is_slow = not stored and any(name in SLOW for name, _ in scope.pairs())
@@ -76,7 +79,7 @@ def evaluate(
     require_writable(out)
 
     scores, basis = score_sets(run, sets, dataset.classes, scope.min_score, out)
-    known, seen = names_among(run.classes, dataset.classes), config.water.seen_types
+    seen = config.water.seen_types
     unknown = ", ".join(name for name in dataset.classes if name not in known)
     notes = [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
     # Named for all that went into it, so that no other evaluation takes its place.
@@ -122,30 +125,41 @@ def gather(
     for number in () if "water" in scope.skip else types:
         sets[f"water/{number}"] = in_water(dataset, split, water, number)
     sets = {name: x._replace(samples=scattered(x.samples, scope.limit)) for name, x in sets.items()}
-    for path in dict.fromkeys(sample.path for x in sets.values() for sample in x.samples):
-        file_within(path, _LARGEST_IMAGE_FILE)
+    _require_files(sample for x in sets.values() for sample in x.samples)
 
     clean = sets["clean"].samples
     copies = stored and StoredCopies(stored, split, clean)
     for name, severity in scope.pairs():
-        sets[f"corruption/{name}/{severity}"] = (
-            ImageSet(copies.under(name, severity))
-            if copies
-            else ImageSet(clean, Corrupted(name, severity, cache), LIBRARY)
-        )
+        key = f"corruption/{name}/{severity}"
+        if copies:
+            sets[key] = ImageSet(copies.under(name, severity))
+            _require_files(sets[key].samples)
+        else:
+            sets[key] = ImageSet(clean, Corrupted(name, severity, cache), LIBRARY)
     return sets
+
+
+def _require_files(samples: Iterable[Sample]) -> None:
+    for path in dict.fromkeys(sample.path for sample in samples):
+        file_within(path, _LARGEST_IMAGE_FILE)
+
+
+def _known_classes(run: Predictor, classes: list[str]) -> list[str]:
+    """The run's, under the data's names."""
+    known = names_among(run.classes, classes)
+    if not set(classes) & set(known):
+        raise InputError(
+            f"the run's classes ({', '.join(run.classes)}) and the data's "
+            f"({', '.join(classes)}) share no name"
+        )
+    return known
 
 
 def score_sets(
     run: Predictor, sets: dict[str, ImageSet], classes: list[str], cut: float | None, out: Path
 ) -> tuple[dict[str, Scores], str]:
     """Keeps each set's scores in `out`. The digest changes with all that could change them."""
-    known, indices = names_among(run.classes, classes), {x: at for at, x in enumerate(classes)}
-    if not indices.keys() & known:
-        raise InputError(
-            f"the run's classes ({', '.join(run.classes)}) and the data's "
-            f"({', '.join(classes)}) share no name"
-        )
+    known, indices = _known_classes(run, classes), {x: at for at, x in enumerate(classes)}
     to_label = np.array([indices.get(name, -1) for name in known])
 
     def adapt(found: Detections) -> Detections:

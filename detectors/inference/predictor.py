@@ -2,13 +2,12 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from detectors.config import Config, InputConfig
 from detectors.data.batches import load_batches
-from detectors.data.images import read_image, read_sample
+from detectors.data.images import ImageSet, read_image
 from detectors.data.records import Detections, Pixels, Sample, Size
 from detectors.inference.scaling import batch_format, rescale_boxes, scaled, scaled_size
 from detectors.models.build import restore_detector
@@ -28,18 +27,6 @@ from physaug_cuda.io import InputError, progress
 
 _PIXELS_IN_A_BATCH = {"cpu": 1 << 19, "cuda": 1 << 23}
 _TRAINING_BATCHES = 4  # without gradients, this many fit into the memory of one
-
-
-def _as_it_is(sample: Sample, seed: int | None = None) -> Pixels:
-    return read_sample(sample)
-
-
-class ImageSet(NamedTuple):
-    """Images under one condition, such as a domain, a water type or a corruption."""
-
-    samples: Sequence[Sample]
-    read: Callable[..., Pixels] = _as_it_is  # of a sample and, in training, a seed for its draws
-    recipe: str = ""  # changes with whatever decides the pixels, beside the samples' files
 
 
 @dataclass

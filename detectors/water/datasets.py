@@ -11,11 +11,10 @@ from detectors.config import WaterConfig
 from detectors.data import urpc
 from detectors.data.content import seed_for
 from detectors.data.copies import ImageJob, check_folder, outdated, write_images
-from detectors.data.images import read_image, read_sample
+from detectors.data.images import ImageSet, read_image, read_sample
 from detectors.data.records import Dataset, Pixels, Sample
 from detectors.data.urpc import SHEET, SUFFIX, UNFINISHED, write_labels
 from detectors.files.writing import claimed
-from detectors.inference.predictor import ImageSet
 from detectors.inference.scaling import as_tensor
 from detectors.models.devices import choose_device
 from detectors.report.figures import contact_sheet, save_picture

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -173,6 +174,19 @@ def test_bad_options_are_refused_before_any_work(predictor, dataset, options, me
     with pytest.raises(InputError, match=message):
         evaluate(predictor, data=dataset, **options)
     assert not predictor.shown
+
+
+def test_data_with_no_class_in_common_leaves_no_folder(predictor, dataset, tmp_path):
+    with pytest.raises(InputError, match="share no name"):
+        evaluate(predictor, data=replace(dataset, classes=["eel"]), out=tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_stored_copy_past_the_size_limit_is_refused(predictor, dataset, out):
+    write_corruptions(dataset, "val", out, [("contrast", 1)], workers=0)
+    os.truncate(next(out.rglob("*.png")), (1 << 34) + 1)
+    with pytest.raises(InputError, match="larger than the limit"):
+        evaluate(predictor, data=dataset, stored=out, corruptions=["contrast"], severities=[1])
 
 
 def test_data_with_no_class_in_common_is_refused(predictor, dataset):
