@@ -14,7 +14,7 @@ from detectors.files.reading import peek
 from physaug_cuda.io import InputError
 
 
-def open_dataset(source: str | Path) -> Dataset:
+def open_dataset(source: str | Path, images: str | Path | None = None) -> Dataset:
     """Indexes a data set's folder or index file. The string `toy` gives a generated set."""
     path = Path(os.path.abspath(os.path.expanduser(toy.cached() if source == "toy" else source)))
     try:

@@ -4,7 +4,7 @@ Boxes are `[x0, y0, x1, y1]` in continuous pixels: a whole image is `[0, 0, widt
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +33,7 @@ class Sample:
     image_id: int | str | None = None  # where the annotations give one
     as_stored: bool = False  # the boxes were drawn without obeying the EXIF orientation
     depth: int | None = None  # the bits that a 16-bit file uses, where they are fewer
+    attributes: Mapping[str, str] = field(default_factory=dict)  # such as weather; in no digest
 
     @property
     def counted(self) -> NDArray[np.bool_]:
