@@ -17,17 +17,18 @@ from physaug_cuda.io import InputError, printable
 _PLACES = 3  # shown for each kind of problem
 
 
-def inspect(data: str, json: bool = False) -> None:
+def inspect(data: str, json: bool = False, images: Path | None = None) -> None:
     """Finds a data set's format, counts its images and usable boxes, and reports its problems.
 
     Args:
         json: Prints the format, the classes, the counts and the problems as JSON.
+        images: The folder of the images, if they lie elsewhere than the labels.
     """
-    dataset = open_dataset(data)
+    dataset = open_dataset(data, images)
     boxes = {x: count_boxes(y, len(dataset.classes)) for x, y in dataset.splits.items()}
     rows = [(x, len(y), *boxes[x].sum(1).tolist()) for x, y in dataset.splits.items()]
     if json:
-        splits = {x: {"images": images, "boxes": usable} for x, images, usable, _ in rows}
+        splits = {x: {"images": count, "boxes": usable} for x, count, usable, _ in rows}
         found = {"format": dataset.format, "classes": dataset.classes, "splits": splits}
         ignored = {x: count for x, *_, count in rows}
         print(dumps(found | {"ignored": ignored, "problems": dataset.problem_places()}))
@@ -82,6 +83,7 @@ def corrupt(
     corruptions: list[str] | None = None,
     severities: list[int] | None = None,
     workers: int | None = None,
+    images: Path | None = None,
 ) -> list[str]:
     """Writes corrupted copies of a split, with COCO labels. Run again, it resumes.
 
@@ -89,10 +91,12 @@ def corrupt(
         out: Gets `<corruption>/<severity>/<name>.png` and `annotations.json`.
         corruptions: Names, `all` for ImageNet-C's 15 (the default), or `tuning` for its other 4.
         severities: From 1 to 5. By default all five.
+        images: The folder of the images, if they lie elsewhere than the labels.
     """
     from detectors.evaluation.copies import write_corruptions
 
-    pairs, dataset = select(corruptions or "all", severities or SEVERITIES), open_dataset(data)
+    pairs = select(corruptions or "all", severities or SEVERITIES)
+    dataset = open_dataset(data, images)
     count = len(dataset.split(split := test_split(dataset, split)))
     dataset.tell_problems()
     failures = write_corruptions(dataset, split, out, pairs, workers)
@@ -109,6 +113,7 @@ def water(
     split: str | None = None,
     device: str = "cpu",
     workers: int | None = None,
+    images: Path | None = None,
 ) -> list[str]:
     """Writes a data set in eight types of water, labels included. Run again, it resumes.
 
@@ -117,11 +122,12 @@ def water(
         engine: `optics` needs no files, `colour` needs styles, and `wct2` also weights.
         split: Becomes the validation split. By default `val`, or `test` if there is none.
         device: `cuda` is for `wct2`, and uses one process.
+        images: The folder of the images, if they lie elsewhere than the labels.
     """
     from detectors.data.urpc import SHEET
     from detectors.water.datasets import write_water
 
-    dataset = open_dataset(data)
+    dataset = open_dataset(data, images)
     dataset.tell_problems()
     config = WaterConfig(engine=engine, styles=styles or [], weights=weights)
     failures = write_water(dataset, test_split(dataset, split), out, config, device, workers)

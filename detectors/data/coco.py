@@ -1,8 +1,9 @@
 """COCO data sets: which files they are, where their images lie, and how one is written."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from detectors.data.coco_json import CocoFile, read_file
+from detectors.data.elsewhere import Elsewhere
 from detectors.data.index import Index, in_order
 from detectors.data.inventory import Inventory
 from detectors.data.layout import (
@@ -33,9 +35,9 @@ _SPLITS = {"train", "val", "test"}
 _PROBES = 100  # images that are looked for in each folder that might hold them
 
 
-def find_files(index: Index) -> list[Path]:
+def find_files(index: Index, others: Collection[Path]) -> list[Path]:
     """A file named `instances` stands for the others of its subset."""
-    paths = {x: meaning(x.with_suffix("")) for x in index.files.of(".json")}
+    paths = {x: meaning(x.with_suffix("")) for x in index.files.of(".json") if x not in others}
     main = {x: subset for x, subset in paths.items() if x.name.startswith("instances")}
     index.files.read.update(x for x in paths if main and _OTHER_TASK.match(x.name))
     rest = [x for x in paths if x not in index.files.read and paths[x] not in main.values()]
@@ -43,28 +45,35 @@ def find_files(index: Index) -> list[Path]:
     return [x for x, whole in texts if '"categories"' in whole and '"images"' in whole]
 
 
-def read_json(path: Path) -> Dataset:
-    index = index_around(path)
+def read_json(path: Path, elsewhere: Elsewhere | None = None) -> Dataset:
+    index = index_around(path, elsewhere)
     return index.dataset("coco", read(index, [path]))
 
 
-def index_around(path: Path) -> Index:
+def index_around(path: Path, elsewhere: Elsewhere | None, above: str = "annotations") -> Index:
     """The folders where the file's images may lie. Other files there are not its business."""
-    index = Index(path.parents[path.parent.name.lower() == "annotations"])
-    index.files.add(index.files.root, 2, watched=False)
+    is_nested = above == "labels"  # as `labels/det_20` is, beside `images/100k/val`
+    tops = (x.parent for x in path.parents[: 1 + is_nested] if x.name.lower() == above)
+    index = Index(next(tops, path.parent), elsewhere)
+    index.files.add(index.files.root, 2 + is_nested, watched=False)
     return index
 
 
-def read(index: Index, paths: Sequence[Path]) -> Splits:
+def read(
+    index: Index, paths: Sequence[Path], parse: Callable[[Index, Path], CocoFile] = read_file
+) -> Splits:
     root, found = index.files.root, {}
     optional = further([str(x.relative_to(root)) for x in paths])
     for path in paths:
         index.files.read.add(path)
         with index.tolerating() if str(path.relative_to(root)) in optional else nullcontext():
-            file = read_file(index, path)
+            file = parse(index, path)
             written = [x.file_name for x in file.images.values()]
             places = _find_images(index.files, path, paths, written)
             for folder, images in places.items():
+                if index.elsewhere and not any(map(os.path.exists, images)):
+                    lent = zip(index.elsewhere.find(written, path), images, strict=True)
+                    images = [x or missing for x, missing in lent]
                 found[path if len(places) == 1 else folder / path.stem] = file, images
     top = home((x.parent for x in (*paths, *found)), root)
     # Where `train` has a file for each of its folders, they are videos or cities, not conditions.
@@ -76,25 +85,28 @@ def read(index: Index, paths: Sequence[Path]) -> Splits:
         names = dict.fromkeys(names, split_named(paths[0].parent.name) or "train")
 
     def read_split(split: str) -> list[Sample]:
-        samples = []
+        joined = []
         for source in (x for x in found if names[inner.get(x, x)] == split):
-            own = _samples(index, *found[source])
+            own = samples(index, *found[source])
             if source in inner:
                 folder = source.parent.relative_to(inner[source])
                 own = [replace(x, name=f"{folder}/{x.name}", image_id=None) for x in own]
-            samples += own
-        return samples
+            joined += own
+        return joined
 
     return index.read_splits(in_order(sorted({*names.values()})), read_split)
 
 
-def _samples(index: Index, file: CocoFile, paths: Sequence[Path]) -> list[Sample]:
-    labels, samples, index.keeps_ids = index.merge(file.categories), [], True
-    for (name, image), path in zip(progress(file.images.items(), "Reading"), paths, strict=True):
+def samples(index: Index, file: CocoFile, paths: Sequence[Path]) -> list[Sample]:
+    labels, found, index.keeps_ids = index.merge(file.categories), [], True
+    images = progress(file.images.items(), "Reading") if paths[1:] else file.images.items()
+    for (name, image), path in zip(images, paths, strict=True):
         boxes = [box._replace(label=labels[box.label]) for box in image.boxes]
-        sample = index.fitted(name, path, image.size, boxes, file.upright)
-        samples.append(replace(sample, image_id=image.id))
-    return samples
+        is_there = os.path.exists(index.files.stand_ins.get(path, path))
+        size = image.size or (None if is_there else file.usual_size)
+        sample = index.fitted(name, path, size, boxes, file.upright)
+        found.append(replace(sample, image_id=image.id, attributes=image.attributes))
+    return found
 
 
 def _find_images(
@@ -128,10 +140,12 @@ def _find_images(
 
 def write_json(path: Path, dataset: Dataset, samples: Sequence[Sample], suffix: str) -> None:
     """For images that are named `sample.name + suffix`, and lie as `read_sample` gives them."""
-    categories, images, annotations = category_ids(dataset), [], list[dict[str, Any]]()
+    images, annotations = list[dict[str, Any]](), list[dict[str, Any]]()
+    categories = category_ids(dataset)
     for key, x in zip(image_ids(samples), samples, strict=True):
         height, width = x.size
         images.append({"id": key, "file_name": x.name + suffix, "height": height, "width": width})
+        images[-1] |= {"attributes": dict(x.attributes)} if x.attributes else {}
         columns = (y.tolist() for y in (x.boxes, x.labels, x.areas, x.difficult, x.crowd))
         for (x0, y0, x1, y1), label, area, difficult, crowd in zip(*columns, strict=True):
             ids = {"id": len(annotations) + 1, "image_id": key, "category_id": categories[label]}

@@ -29,6 +29,8 @@ from physaug_cuda.io import InputError
 
 Record = TypeVar("Record")
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+_IMAGE_KEYS = {"id", "file_name", "height", "width"}
+_IMAGE_KEYS |= {"license", "flickr_url", "coco_url", "date_captured"}
 _adapter: Any = cache(TypeAdapter)
 
 
@@ -60,16 +62,18 @@ class _Annotation:
 
 
 class CocoImage(NamedTuple):
-    id: int | str
+    id: int | str | None
     file_name: str
     size: Size | None
     boxes: list[Box]  # with category ids for labels
+    attributes: dict[str, str]
 
 
 class CocoFile(NamedTuple):
     categories: dict[int, str]
     images: dict[str, CocoImage]  # by the names of their samples
     upright: bool  # Label Studio declares a turned photo's stored size
+    usual_size: Size | None = None  # of an image that is missing, and declares none
 
 
 def read_file(index: Index, path: Path, *, as_pycocotools: bool = False) -> CocoFile:
@@ -84,9 +88,10 @@ def read_file(index: Index, path: Path, *, as_pycocotools: bool = False) -> Coco
         if categories.setdefault(kind.id, name) != name:
             raise InputError(f"{where}: the category id {kind.id} is used twice")
     images: dict[str, CocoImage] = {}
-    for x, where in records(_Image, top["images"], f"{path}: images"):
+    listed = records(_Image, top["images"], f"{path}: images")
+    for (x, where), raw in zip(listed, top["images"], strict=True):
         size = declared_size(x.height or 0, x.width or 0, where)
-        image = CocoImage(x.id, str(x.file_name or x.id), size, [])
+        image = CocoImage(x.id, str(x.file_name or x.id), size, [], _image_attributes(raw))
         if images.setdefault(str(x.id), image) is not image:
             raise InputError(f"{where}: the image id {x.id!r} is used twice")
     for y, where in records(_Annotation, top.get("annotations", []), f"{path}: annotations"):
@@ -113,7 +118,20 @@ def read_file(index: Index, path: Path, *, as_pycocotools: bool = False) -> Coco
         categories.pop(0, None)
     to_pixels(index, path, list(images.values()))
     upright = "labelstudio" in str(top.get("info")).lower().replace(" ", "")
-    return CocoFile(categories, _named(list(images.values())), upright)
+    return CocoFile(categories, named(list(images.values())), upright)
+
+
+def attributes_of(record: Any) -> dict[str, str]:
+    """An object's plain values, as text."""
+    items = record.items() if isinstance(record, dict) else ()
+    plain = {key: x for key, x in items if isinstance(x, str | int | float)}
+    texts = {key: str(x).lower() if isinstance(x, bool) else str(x) for key, x in plain.items()}
+    return {key: " ".join(x.split()) for key, x in texts.items() if x.strip()}
+
+
+def _image_attributes(image: dict[str, Any]) -> dict[str, str]:
+    further = attributes_of({key: image[key] for key in image if key not in _IMAGE_KEYS})
+    return further | attributes_of(image.get("extra")) | attributes_of(image.get("attributes"))
 
 
 def records(kind: type[Record], value: Any, place: str) -> list[tuple[Record, str]]:
@@ -122,7 +140,10 @@ def records(kind: type[Record], value: Any, place: str) -> list[tuple[Record, st
         found = _adapter(GenericAlias(list, kind)).validate_python(value)
     except ValidationError as errors:
         error = errors.errors()[0]
-        inside = "".join(f"[{x}]" if isinstance(x, int) else f": {x}" for x in error["loc"][:2])
+        # Below a record's own keys, only those of a nested record help to find the place.
+        keys = (x for x in error["loc"][2:] if isinstance(x, str) and x not in ("int", "str"))
+        steps = (*error["loc"][:2], *keys)
+        inside = "".join(f"[{x}]" if isinstance(x, int) else f": {x}" for x in steps)
         rule = error["msg"].removeprefix("Input ").split(" or an instance")[0]
         problem = f"{rule.replace('0' * 100, 'e100')}, but is {error['input']!r:.40}"
         problem = "is missing" if error["type"] == "missing" else problem
@@ -158,7 +179,7 @@ def _bounds(record: _Annotation, where: str) -> list[float]:
     return [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
 
 
-def _named(images: list[CocoImage]) -> dict[str, CocoImage]:
+def named(images: list[CocoImage]) -> dict[str, CocoImage]:
     """`a.jpg` and `a.png` can both be there, and are then told apart by their positions."""
     names = ["/".join(parts_of(os.path.splitext(x.file_name)[0])) or "image" for x in images]
     while len(counts := Counter(names)) < len(names):
@@ -189,7 +210,9 @@ def truth_samples(index: Index, path: Path) -> list[Sample]:
     for name, x in file.images.items():
         boxes = [box._replace(label=labels[box.label]) for box in x.boxes]
         frame = Frame(Path(*parts_of(x.file_name)), x.size or (0, 0))
-        samples.append(replace(make_sample(name, frame, boxes), image_id=x.id))
+        samples.append(
+            replace(make_sample(name, frame, boxes), image_id=x.id, attributes=x.attributes)
+        )
     return samples
 
 

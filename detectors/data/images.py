@@ -25,6 +25,7 @@ from physaug_cuda.io import (
 )
 
 SETTING = "bit-depth.txt"
+ELSEWHERE = "If the images lie elsewhere than the labels, give their folder with --images"
 _WITNESSES = 32  # images of a folder that are asked whether its dark ones are truly 16-bit
 
 
@@ -81,7 +82,8 @@ def check_images(samples: Iterable[Sample]) -> None:
     faults = list(failures(attempts, "Checking images", len(distinct)))
     if faults:
         others = f" (the first of {len(faults):,} unusable images)" if faults[1:] else ""
-        raise InputError(faults[0] + others)
+        advice = "" if any(os.path.exists(x.path) for x in distinct) else f". {ELSEWHERE}"
+        raise InputError(faults[0] + others + advice)
 
 
 def _check(sample: Sample) -> None:

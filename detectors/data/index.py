@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data.content import shared_files
-from detectors.data.images import read_frames
+from detectors.data.elsewhere import Elsewhere
+from detectors.data.images import ELSEWHERE, read_frames
 from detectors.data.inventory import Inventory
 from detectors.data.layout import TYPES, further, home, split_in
 from detectors.data.records import (
@@ -26,7 +27,6 @@ from detectors.data.records import (
 )
 from physaug_cuda.io import MAX_PIXELS, InputError, abridged
 
-_ROUNDING = 0.5  # pixels past the edge that are clipped without a word
 _USUAL_SPLITS = {"train": 0, "val": 1, "test": 2}
 
 
@@ -58,8 +58,9 @@ def in_order(splits: Iterable[str]) -> list[str]:
 class Index:
     """A data set while it is being read."""
 
-    def __init__(self, root: Path) -> None:
-        self.files = Inventory(root)
+    def __init__(self, root: Path, elsewhere: Elsewhere | None = None) -> None:
+        self.files, self.elsewhere = Inventory(root), elsewhere
+        self.rounding = 0.5  # pixels past the edge that are clipped without a word
         self.problems: list[Problem] = []
         self.labels: dict[str, int] = {}  # by class name, in the order that they were met
         self.ids: dict[int, str] = {}  # what the annotations number them as
@@ -113,10 +114,14 @@ class Index:
 
         `upright` boxes were drawn on the turned photo, whichever of its two sizes is declared.
         """
+        path = self.files.stand_ins.get(path, path)
         if declared and not os.path.exists(path):
             self.report("image is missing", path)
             return self.sample(name, Frame(path, declared), boxes)
-        frame, stored = read_frames(path)
+        try:
+            frame, stored = read_frames(path)
+        except InputError as error:
+            raise error if os.path.exists(path) else InputError(f"{error}. {ELSEWHERE}") from None
         size, drawn = frame.size, declared or frame.size
         if drawn == stored.size != size or (_alike(drawn, stored.size) and not _alike(drawn, size)):
             if upright or (_fit(boxes, drawn[::-1]) and not _fit(boxes, drawn)):
@@ -152,7 +157,7 @@ class Index:
             elif x1 <= 0 or y1 <= 0 or x0 >= width or y0 >= height:
                 self.report("box outside the image (left out)", where)
             else:
-                if max(-x0, -y0, x1 - width, y1 - height) > _ROUNDING:
+                if max(-x0, -y0, x1 - width, y1 - height) > self.rounding:
                     self.report("box past the image's edge (clipped)", where)
                 x0, y0, x1, y1 = max(x0, 0), max(y0, 0), min(x1, width), min(y1, height)
                 usable.append(box._replace(x0=x0, y0=y0, x1=x1, y1=y1))

@@ -35,6 +35,7 @@ class Inventory:
         self.root, self.folders = root, {root: None}
         self.images: list[Path] = []
         self.read: set[Path] = set()
+        self.stand_ins: dict[Path, Path] = {}  # among `images`, each for one that lies elsewhere
         self._by_suffix: dict[str, list[Path]] = defaultdict(list)
         self._walked: set[Path] = set()
         self._watched: list[Path] = []
@@ -68,6 +69,12 @@ class Inventory:
 
     def of(self, *suffixes: str) -> list[Path]:
         return [path for suffix in suffixes for path in self._by_suffix[suffix]]
+
+    def by_folder(self, suffix: str) -> dict[Path, list[Path]]:
+        found = defaultdict(list)
+        for path in self.of(suffix):
+            found[path.parent].append(path)
+        return found
 
     def images_in(self, folder: Path) -> list[Path]:
         start = os.path.join(folder, "")

@@ -3,17 +3,14 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from detectors.data import subsets
 from detectors.data.index import Index, declared_size
-from detectors.data.layout import home, split_names
-from detectors.data.pairing import pair
+from detectors.data.per_image import LabelFiles
 from detectors.data.records import Box, Dataset, Sample, Splits
 from detectors.files.reading import number, peek, read_xml
-from physaug_cuda.io import InputError, progress
+from physaug_cuda.io import InputError
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -32,30 +29,8 @@ def is_annotation(path: Path) -> bool:
 def read(
     index: Index, images: Collection[Path], lists: Mapping[str, Sequence[Path]] | None = None
 ) -> Splits:
-    real = pair(images, index.files.of(".xml"))
-    index.files.read.update(real.values())
-    folders = {label.parent: image.parent for image, label in real.items()}
-    spare = (x for x in index.files.of(".xml") if x not in index.files.read and is_annotation(x))
-    labels = {folders.get(x.parent, x.parent) / f"{x.stem}.jpg": x for x in spare} | real
-    unlisted = {} if lists else real or labels  # annotations alone can still be inspected
-    if not lists:
-        found = subsets.find_lists(index, labels)
-        names = split_names(found, home((x.parent for x in found), index.files.root))
-        lists = {names[source]: paths for source, paths in found.items()}
-    bare = {x.stem for x in images if x not in real}
-    listed: dict[str, subsets.Named] = {split: {} for split in lists}
-    for split, paths in lists.items():
-        for name, image, where in subsets.listed(index, paths, labels):
-            if image in labels:
-                listed[split][name] = image
-            elif subsets.stem_of(name) not in bare:  # or else the image itself is reported
-                index.report("listed image is not found (left out)", where)
-    splits = subsets.by_folders(unlisted, unlisted, index.files.root, listed)
-    index.files.read.update(labels[image] for own in splits.values() for image in own.values())
-    sample = cache(lambda name, image: _sample(index, name, image, labels[image]))
-    return index.read_splits(
-        splits, lambda x: [sample(*y) for y in progress(splits[x].items(), f"Reading {x}")]
-    )
+    files = LabelFiles(index, images, index.files.of(".xml"), is_annotation)
+    return files.read(_sample, lists or files.find_lists(), only_listed=bool(lists))
 
 
 def _sample(index: Index, name: str, image: Path, path: Path) -> Sample:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.data import subsets
-from detectors.data.images import read_frames
+from detectors.data.images import ELSEWHERE, read_frames
 from detectors.data.index import Index, in_order
 from detectors.data.layout import IMAGE_FOLDERS, ORIGINALS, home, split_named, split_names, words
 from detectors.data.pairing import locate, pair
@@ -53,7 +53,7 @@ def read(index: Index, indexes: Sequence[Path], lists: Sequence[Path] = ()) -> S
         )
         files.read.update(labels.values())
     if not labels:
-        raise InputError(f"found no image in {root} with a label file of its name")
+        raise InputError(f"found no image in {root} with a label file of its name. {ELSEWHERE}")
     splits = subsets.by_folders([*used, *own], labels, root, listed) if own else listed
     return read_splits(index, splits, labels, given)
 
@@ -77,7 +77,7 @@ def read_splits(
     numbers = {} if ids else {x: x for x in range(MAX_CLASSES)}
 
     def read_one(name: str, image: Path) -> Sample:
-        frame, _ = read_frames(image)
+        frame, _ = read_frames(index.files.stand_ins.get(image, image))
         if image not in labels:
             index.report("image without a label file (taken as empty)", image)
             return index.sample(name, frame, [])
@@ -105,6 +105,8 @@ def _read_index(index: Index, path: Path) -> tuple[list[str], dict[Path, Named]]
     bases = [root, root.parent] if path.suffix.lower() == ".data" else [root]
     if "path" in settings and isinstance(settings["path"].value, str):
         bases.insert(0, root / settings["path"].value)
+    if index.files.stand_ins:  # its paths lead to where the images once were
+        return names_in_settings(settings, bases), {}
     written = []
     for key, (value, where) in settings.items():
         split = split_named(key) or "_".join(words(key))
@@ -121,7 +123,9 @@ def _read_index(index: Index, path: Path) -> tuple[list[str], dict[Path, Named]]
         ):
             sources[root / split].append(found)
         elif split in ("train", "val"):
-            raise InputError(f"{where}: cannot find {item:.200}, nor its end in {root}")
+            raise InputError(
+                f"{where}: cannot find {item:.200}, nor its end in {root}. {ELSEWHERE}"
+            )
         elif not found and (split == "test" or split in item or "images" in item.lower()):
             index.report("split is missing (left out)", where)
     splits = {split: _images(index, paths, bases) for split, paths in sources.items()}
@@ -138,7 +142,7 @@ def _images(index: Index, sources: Sequence[Path], bases: Sequence[Path]) -> Nam
     if lists := sorted({*sources} - {*folders, *images}):
         for name, image, where in subsets.listed(index, lists, index.files.images, bases):
             if image is None:
-                raise InputError(f"{where}: cannot find the image {name:.200}")
+                raise InputError(f"{where}: cannot find the image {name:.200}. {ELSEWHERE}")
             images.append(image)
     tops = {*map(os.path.dirname, images), *map(str, folders)}
     return subsets.named(images, Path(os.path.commonpath(tops))) if images else {}

@@ -1,5 +1,6 @@
 """Reads text, JSON and XML within limits, and says where they are wrong."""
 
+import codecs
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from physaug_cuda.io import InputError
 
 MIB = 1 << 20
 MAX_LABEL_BYTES = 16 * MIB  # of one image's XML or text
-MAX_INDEX_BYTES = 1024 * MIB  # of a JSON file or a list of images
+MAX_INDEX_BYTES = 2048 * MIB  # of a JSON file or a list of images: BDD100K's largest has 1.45 GB
 LARGEST_NUMBER = 1e100  # so that sums and areas stay finite
 _ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf-?8))([\w-]+)""")
 
@@ -41,7 +42,9 @@ def file_within(path: Path, limit: int) -> Path:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:  # Windows PowerShell writes UTF-16, with its mark
+            is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        return path.read_text(encoding="utf-16" if is_wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from None
