@@ -1,4 +1,4 @@
-"""Trains and evaluates Faster R-CNN and DG-YOLO, with PhysAug or water quality transfer."""
+"""Evaluates any detector in bad weather, and trains some with PhysAug or water transfer."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from detectors.data import open_dataset as open_dataset
     from detectors.evaluation.evaluate import evaluate as evaluate
     from detectors.inference.exporting import export as export
+    from detectors.inference.loading import load_model as load_model
+    from detectors.inference.model import Model as Model
     from detectors.inference.predictor import Predictor as Predictor
     from detectors.training.trainer import train as train
 
 # All need the detectors extra, and most import torch, which `inspect` should not wait for.
 _MODULES = {
     "Config": "config",
+    "Model": "inference.model",
     "Predictor": "inference.predictor",
     "evaluate": "evaluation.evaluate",
     "export": "inference.exporting",
     "load_config": "config.loading",
+    "load_model": "inference.loading",
     "open_dataset": "data",
     "train": "training.trainer",
 }

@@ -30,6 +30,7 @@ _SETTINGS: dict[Command, Any] = {
 # For the options that a docstring leaves out.
 _SHARED_HELP = {
     "data": "The data set's folder or index file, or `toy` for a generated one.",
+    "images": "The folder with the images, where they lie elsewhere than the labels.",
     "run": "The run's folder, or a checkpoint.",
     "checkpoint": "`last` or `best`.",
     "device": "`cpu` or `cuda`. `auto` takes a GPU if there is one.",
@@ -92,7 +93,7 @@ def _options_for(hint: Any) -> dict[str, Any]:
     if origin in (Union, UnionType, Annotated):
         return _options_for(inner[0])
     if origin is list:
-        return _options_for(inner[0]) | {"nargs": "+"}
+        return _options_for(inner[0]) | {"nargs": "+", "action": "extend"}
     if origin is Literal:
         return {"choices": inner}
     return {"action": "store_true"} if hint is bool else {"type": hint}

@@ -22,7 +22,6 @@ def inspect(data: str, json: bool = False, images: Path | None = None) -> None:
 
     Args:
         json: Prints the format, the classes, the counts and the problems as JSON.
-        images: The folder of the images, if they lie elsewhere than the labels.
     """
     dataset = open_dataset(data, images)
     boxes = {x: count_boxes(y, len(dataset.classes)) for x, y in dataset.splits.items()}
@@ -91,7 +90,6 @@ def corrupt(
         out: Gets `<corruption>/<severity>/<name>.png` and `annotations.json`.
         corruptions: Names, `all` for ImageNet-C's 15 (the default), or `tuning` for its other 4.
         severities: From 1 to 5. By default all five.
-        images: The folder of the images, if they lie elsewhere than the labels.
     """
     from detectors.evaluation.copies import write_corruptions
 
@@ -122,7 +120,6 @@ def water(
         engine: `optics` needs no files, `colour` needs styles, and `wct2` also weights.
         split: Becomes the validation split. By default `val`, or `test` if there is none.
         device: `cuda` is for `wct2`, and uses one process.
-        images: The folder of the images, if they lie elsewhere than the labels.
     """
     from detectors.data.urpc import SHEET
     from detectors.water.datasets import write_water

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 from json import dumps
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,8 @@ def train(out: Path | None = None, config: str | None = None, **settings: Any) -
 
     Args:
         out: The run's folder.
-        config: A YAML file, or quick-faster-rcnn, quick-dg-yolo, dwd, cityscapes or urpc. By
-            default, that of the run in --out.
+        config: A YAML file, or quick-weather, quick-faster-rcnn, quick-dg-yolo, dwd, cityscapes or
+            urpc. By default, that of the run in --out.
     """
     from detectors.config.loading import SHIPPED
     from detectors.evaluation.metrics import class_table
@@ -40,10 +40,12 @@ def train(out: Path | None = None, config: str | None = None, **settings: Any) -
 
 
 def evaluate(
-    run: str,
+    model: list[str],
     checkpoint: str = "last",
     data: str | None = None,
+    images: str | None = None,
     split: str | None = None,
+    metric: str | None = None,
     stored: str | None = None,
     cache: str = "auto",
     out: str | None = None,
@@ -52,49 +54,61 @@ def evaluate(
     workers: int | None = None,
     **conditions: Any,
 ) -> None:
-    """Scores a run: clean, and by domain, water type or corruption. Run again, it resumes.
+    """Scores detectors under each condition, and compares them. Run again, it resumes.
 
     Args:
-        data: Another data set than the run's own. Classes are matched by name.
-        split: By default the one that the run was validated on.
+        model: A run, `hf:NAME`, `ultralytics:FILE`, `torchvision:NAME` or `python:MODULE:NAME`.
+            Any more are compared with the first.
+        data: The labelled images, by default a run's own. Classes are matched by name.
+        split: By default the one that a run was validated on, or `val`, `test` or the only one.
+        metric: Gets the intervals: `ap`, `ap50`, `voc07_ap50`, ... By default a run's, or `ap50`.
         cache: Where the slow corruptions are kept, or `none`. `auto` is `~/.cache/physaug`.
-        out: The folder for the results. By default `evaluation` in the run's.
-        json: Prints the report as JSON in place of the tables.
+        out: The folder for the results. By default `evaluation`, in the first run's folder if any.
+        json: Prints the report as JSON in place of the tables, or a list of them.
         workers: Processes that read and corrupt images.
     """
     from detectors.evaluation.report import format_report
 
-    conditions.update(checkpoint=checkpoint, data=data, split=split, stored=stored, cache=cache)
-    report = detectors.evaluate(run, out=out, device=device, workers=workers, **conditions)
-    print(dumps(report, indent=2) if json else format_report(report))
+    conditions.update(checkpoint=checkpoint, data=data, images=images, split=split, metric=metric)
+    conditions.update(stored=stored, cache=cache, out=out, device=device, workers=workers)
+    reports = detectors.evaluate(model, **conditions)
+    print(
+        dumps(reports if model[1:] else reports[0], indent=2) if json else format_report(*reports)
+    )
 
 
 def predict(
-    run: Path,
+    model: str,
     images: list[Path],
     out: Path | None = None,
     min_score: float = _DRAWN_FROM,
     no_pictures: bool = False,
+    rename: list[str] | None = None,
     checkpoint: str = "last",
     device: str = "auto",
 ) -> list[str]:
-    """Draws a run's detections on images, and writes them as COCO JSON.
+    """Draws a model's detections on images, and writes them as COCO JSON.
 
     Args:
+        model: A run, `hf:NAME`, `ultralytics:FILE`, `torchvision:NAME` or `python:MODULE:NAME`.
         images: Files or folders, or one COCO annotation file, whose ids the results then take.
-            More runs may come before them, and are drawn side by side.
-        out: The folder for the results. By default `predictions` in the first run's.
+            More models may come before them, and are drawn side by side.
+        out: The folder for the results. By default `predictions`, in the first run's if any.
         min_score: Weaker detections are not drawn. The JSON has them all.
         no_pictures: Writes only the JSON.
+        rename: Each `OLD=NEW` renames a class of the models.
     """
+    from detectors.evaluation.scope import read_pairs
+    from detectors.inference.loading import load_models, results_folder
     from detectors.inference.predictions import Predictions
 
     if no_pictures and min_score not in (0, _DRAWN_FROM):
         raise InputError("--min-score chooses what is drawn, and does nothing with --no-pictures")
-    job = Predictions(_not_runs(images))
-    predictors, folder = _load_runs(run, images, checkpoint, device)
-    out = out or folder / "predictions"
-    failures = job.write(predictors, out, None if no_pictures else min_score)
+    more, images = _models_and_images(images)
+    job = Predictions(images, read_pairs("rename", rename or ()))
+    models = load_models([model, *more], checkpoint=checkpoint, device=device)
+    out = out or results_folder([*models.values()], "predictions")
+    failures = job.write(models, out, None if no_pictures else min_score)
     done = len(job.images) - len(failures)
     print(printable(f"Wrote the detections of {done:,} of {len(job.images):,} images to {out}"))
     return failures
@@ -120,13 +134,18 @@ def explain(
         noise: Their standard deviation, where white is 1.
     """
     from detectors.inference import saliency
+    from detectors.inference.loading import is_foreign, load_models, results_folder
     from detectors.report import figures
 
-    files = [file for path in _not_runs(image) for file in list_images(path)]
+    more, image = _models_and_images(image)
+    if any(map(is_foreign, (run, *more))):
+        raise InputError("explain needs a detector's gradients, and so a run of `train`")
+    files = [file for path in image for file in list_images(path)]
     if len(files) > _MOST_EXPLAINED:
         raise InputError(f"a sheet holds {_MOST_EXPLAINED} images, and these are {len(files):,}")
-    predictors, folder = _load_runs(run, image, checkpoint, device)
-    figures.check_sheet_path(out := out or folder / "explain" / f"{files[0].name}.png")
+    predictors: Any = load_models([run, *more], checkpoint=checkpoint, device=device)
+    folder = results_folder(predictors.values(), "explain")
+    figures.check_sheet_path(out := out or folder / f"{files[0].name}.png")
     rows = []
     for pixels in list(map(read_image, files)):
         for name, predictor in predictors.items():
@@ -137,7 +156,7 @@ def explain(
 
 
 def export(run: str, out: str | None = None, checkpoint: str = "last") -> None:
-    """Exports a YOLO run through torch.export, without its training-only parts.
+    """Exports a one-stage run through torch.export, without its training-only parts.
 
     Args:
         out: The `.pt2` file. By default it lies beside the checkpoint, under the same name.
@@ -145,22 +164,15 @@ def export(run: str, out: str | None = None, checkpoint: str = "last") -> None:
     print(printable(f"Wrote {detectors.export(run, out, checkpoint)}"))
 
 
-def _is_run(path: Path) -> bool:
-    return path.suffix == ".pt" or (path / "last.pt").exists()
+def _models_and_images(paths: list[Path]) -> tuple[list[Path], list[Path]]:
+    from detectors.inference.loading import is_foreign
 
-
-def _not_runs(paths: list[Path]) -> list[Path]:
-    if not (images := list(dropwhile(_is_run, paths))):
-        raise InputError("every path is a run. Give images after them.")
-    return images
-
-
-def _load_runs(run: Path, more: list[Path], checkpoint: str, device: str) -> tuple[dict, Path]:
-    """By the shortest names that tell them apart, with the first one's folder."""
-    paths = [Path(os.path.abspath(x)) for x in (run, *takewhile(_is_run, more))]
-    shared, load = os.path.commonpath([path.parent for path in paths]), detectors.Predictor.load
-    predictors = {str(x.relative_to(shared)): load(x, checkpoint, device) for x in paths}
-    return predictors, paths[0] if paths[0].is_dir() else paths[0].parent
+    models = [
+        *takewhile(lambda x: is_foreign(x) or x.suffix == ".pt" or (x / "last.pt").exists(), paths)
+    ]
+    if len(models) == len(paths):
+        raise InputError("every path is a run or a model. Give images after them.")
+    return models, paths[len(models) :]
 
 
 def study(
@@ -172,6 +184,9 @@ def study(
     stored: Path | None = None,
     cache: Path | None = None,
     baseline: str | None = None,
+    domain: list[str] | None = None,
+    by: list[str] | None = None,
+    rename: list[str] | None = None,
     report_only: bool = False,
     **settings: Any,
 ) -> list[str]:
@@ -187,12 +202,17 @@ def study(
         jobs: Cells that run at once, sharing the cores and taking the GPUs in turn.
         cache: Where they are written otherwise. Studies can share it. By default in --out.
         baseline: The arm that the others are compared with, in place of the file's.
+        domain: As for `evaluate`: each `NAME=PATH` is another condition to test in.
+        by: Scores the test images apart by these attributes.
+        rename: Each `OLD=NEW` renames a class for the tests.
         report_only: Runs nothing, and needs only `results` in --out.
     """
+    from detectors.study.comparison import compare
     from detectors.study.plan import load_study
     from detectors.study.report import write_report
-    from detectors.study.results import compare
 
+    tests = {"test.domain": domain, "test.by": by, "test.rename": rename}
+    settings |= {name: values for name, values in tests.items() if values}
     plan, failures = load_study(file, settings), []
     plan = replace(plan, baseline=baseline or plan.baseline)
     if out is None:
@@ -204,5 +224,5 @@ def study(
 
         failures = run_study(plan, out, arms or (), seeds or (), jobs, stored, cache)
     if not failures or any(cell.result(out).exists() for cell in plan.cells()):
-        print(write_report(compare(plan, out), out))
+        print(write_report(compare(plan, out), out, plan.cells()))
     return failures

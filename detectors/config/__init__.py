@@ -106,6 +106,18 @@ class YoloConfig:
 
 
 @dataclass(slots=True)
+class AnchorFreeConfig:
+    """A one-stage detector that predicts a box at each cell of one fine map."""
+
+    channels: Width = 96
+    """Of the neck's coarse levels. The finest has half as many."""
+    first_stride: Literal[4, 8] = 4
+    """Of the map that it predicts on."""
+    last_stride: Literal[16, 32] = 16
+    """The backbone ends here. 16 is quicker, and 32 sees more of a large object."""
+
+
+@dataclass(slots=True)
 class WaterConfig:
     """Water quality transfer."""
 
@@ -155,6 +167,10 @@ class InputConfig:
     """Pads every image to `long_side` squared, and not only to a multiple of 32."""
     flip: Share = 0.5
     """The probability of a horizontal flip in training."""
+    crop: tuple[Side, Side] | None = None
+    """Trains on a random window of this height and width, cut after scaling and augmenting."""
+    crop_on_objects: Share = 0.85
+    """The share of the windows that hold the centre of a random box. The rest lie anywhere."""
 
 
 @dataclass(slots=True)
@@ -188,6 +204,8 @@ class TrainConfig:
     """`cosine`, or the epochs after which the rate falls to a tenth."""
     clip: Positive | None = None
     """The largest norm of the gradient."""
+    augmented: tuple[Share, Share] = (0.0, 1.0)
+    """The shares of the run at which the augmentation starts and stops."""
     max_steps: Count | None = None
     """Ends the run after this many optimiser steps, for a trial."""
 
@@ -238,7 +256,9 @@ class Config(_Loaded):
 
     data: str | None = None
     """The data set's folder or index file, or `toy` for a generated one."""
-    model: Literal["faster-rcnn", "yolo"] = "faster-rcnn"
+    images: str | None = None
+    """The folder with the images, where they lie elsewhere than the labels."""
+    model: Literal["faster-rcnn", "yolo", "anchor-free"] = "faster-rcnn"
     """The detector."""
     weights: str | None = None
     """Starts the whole detector from `coco` (torchvision's ResNet-50 FPN), or from a checkpoint or
@@ -250,6 +270,7 @@ class Config(_Loaded):
     backbone: BackboneConfig = field(default_factory=BackboneConfig)
     faster_rcnn: FasterRcnnConfig = field(default_factory=FasterRcnnConfig)
     yolo: YoloConfig = field(default_factory=YoloConfig)
+    anchor_free: AnchorFreeConfig = field(default_factory=AnchorFreeConfig)
     physaug: PhysAugConfig = field(default_factory=PhysAugConfig)
     water: WaterConfig = field(default_factory=WaterConfig)
     input: InputConfig = field(default_factory=InputConfig)

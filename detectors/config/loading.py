@@ -104,11 +104,15 @@ def as_yaml(config: Config) -> str:
     return HEADER + yaml.safe_dump(as_plain(config), sort_keys=False, allow_unicode=True)
 
 
+def identity(config: Config) -> Settings:
+    """What makes it this run. The data may move, and its digest says what it holds."""
+    free = ("data", "images", "machine.")
+    return {x: y for x, y in flatten(as_plain(config)).items() if not x.startswith(free)}
+
+
 def differences(before: Config, now: Config) -> list[str]:
-    """What makes them two runs. The data may move, and its digest says what it holds."""
-    old, new = (flatten(as_plain(x)) for x in (before, now))
-    fixed = [name for name in new if name != "data" and not name.startswith("machine.")]
-    return [f"{x} is {old[x]}, not {new[x]}" for x in fixed if old[x] != new[x]]
+    old, new = identity(before), identity(now)
+    return [f"{x} is {old[x]}, not {new[x]}" for x in new if old[x] != new[x]]
 
 
 def flatten(values: Mapping[str, Any]) -> Settings:
@@ -124,6 +128,10 @@ def check_config(config: Config) -> Config:
     size, yolo, is_yolo = config.input, config.yolo, config.model == "yolo"
     if size.short_side[0] > size.short_side[1]:
         raise InputError(f"input.short_side must go from low to high, not {size.short_side}")
+    if not config.train.augmented[0] < config.train.augmented[1]:
+        raise InputError(f"train.augmented must go from low to high, not {config.train.augmented}")
+    if size.square and size.crop:
+        raise InputError("input.square would pad each of input.crop's windows to a whole image")
     if size.square and size.long_side % 32:
         raise InputError(f"input.square needs a multiple of 32 as long_side, not {size.long_side}")
     if (yolo.dim or yolo.irm) and not is_yolo:
@@ -135,7 +143,7 @@ def check_config(config: Config) -> Config:
         raise InputError(
             f"water.types must be some of 1 to 7, each once, not {types}. 8 is only ever tested on."
         )
-    if config.weights == "coco" and is_yolo:
+    if config.weights == "coco" and config.model != "faster-rcnn":
         raise InputError("weights `coco` are Faster R-CNN's. For YOLO, give yolov3.weights.")
     return config
 
@@ -163,6 +171,10 @@ def _has_its_steps(config: Config) -> bool:
     return not any(given.keys() & _STEPS[step] for step in off)
 
 
+def _is_augmented(config: Config) -> bool:
+    return config.augmentation != "none"
+
+
 _NEEDS = (
     _Need("physaug.", "augmentation", "physaug", lambda x: x.augmentation in get_args(PhysAugForm)),
     _Need("physaug.settings", "augmentation", "physaug (with their step on)", _has_its_steps),
@@ -174,6 +186,9 @@ _NEEDS = (
         "faster_rcnn.channels faster_rcnn.first_stride",
         *("faster_rcnn.neck", "fpn", lambda x: x.faster_rcnn.neck == "fpn"),
     ),
+    _Need("anchor_free.", "model", "anchor-free", lambda x: x.model == "anchor-free"),
+    _Need("input.crop_", "input.crop", "[height, width]", lambda x: x.input.crop is not None),
+    _Need("train.augmented", "augmentation", "physaug (or another)", _is_augmented),
     _Need("water.types", "water.train", "true", lambda x: x.water.train),
     _Need(
         "water.engine water.styles water.weights",

@@ -46,11 +46,6 @@ def declared_size(height: float, width: float, where: str) -> Size | None:
     return (round(height), round(width)) if min(height, width) >= 1 else None
 
 
-def names_among(classes: Iterable[str], known: Collection[str]) -> list[str]:
-    """A run's `bee (2)` is `bee` to a data set that has only one class of that name."""
-    return [x if x in known else x.removesuffix(" (2)") for x in classes]
-
-
 def in_order(splits: Iterable[str]) -> list[str]:
     return sorted(splits, key=lambda split: _USUAL_SPLITS.get(split, len(_USUAL_SPLITS)))
 

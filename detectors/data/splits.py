@@ -1,10 +1,11 @@
 """Chooses the images to test on, and holds some out of training."""
 
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from detectors.config import TrainConfig
 from detectors.data.content import scattered, shared_files
-from detectors.data.layout import TYPES
+from detectors.data.layout import TYPES, split_in
 from detectors.data.records import Dataset, Problem
 from physaug_cuda.io import InputError
 
@@ -43,3 +44,27 @@ def test_split(dataset: Dataset, name: str | None) -> str:
         raise InputError(f"{dataset.root} has no val or test split. Name one to test on: {found}")
     dataset.split(name)
     return name
+
+
+def only_or_test_split(dataset: Dataset, name: str | None) -> str:
+    """Labelled images without splits are one split, whatever it is called."""
+    splits = [x for x, samples in dataset.splits.items() if samples]
+    return test_split(dataset, name or (splits[0] if len(splits) == 1 else None))
+
+
+def beside(dataset: Dataset, split: str, trained: str) -> dict[str, str]:
+    """The splits that are other conditions of this one, by their short names.
+
+    `night` lies beside `val`, and `tune/night` beside `tune/clear`, but `test/night` does not.
+    """
+    if dataset.domains:
+        return {x: x for x in dataset.domains}
+    own = PurePosixPath(split)
+    return {
+        path.name: name
+        for name, samples in dataset.splits.items()
+        if name not in (split, trained, *TYPES) and not name.startswith(HOLDOUT)
+        if (path := PurePosixPath(name)).parent == own.parent and split != HOLDOUT
+        if split_in(path.name) in {None, split_in(own.name)} - {"train", "trainval"}
+        if any(sample.counted.any() for sample in samples)
+    }

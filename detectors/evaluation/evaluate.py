@@ -1,184 +1,140 @@
-"""Tests a trained detector under every condition asked for, and keeps each finished one."""
+"""Tests detectors under every condition asked for, compares them, and writes their reports."""
 
-import json
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from detectors.config import WaterConfig
+from detectors.config import Config, EvalConfig
 from detectors.config.loading import typed
 from detectors.data import open_dataset
-from detectors.data.content import digest, samples_digest, scattered
-from detectors.data.images import ImageSet
-from detectors.data.index import names_among
-from detectors.data.records import Dataset, Detections, Sample
-from detectors.data.splits import hold_out, test_split
-from detectors.evaluation.copies import StoredCopies
-from detectors.evaluation.corruptions import LIBRARY, SLOW, Corrupted, open_cache
-from detectors.evaluation.metrics import Scores, score_detections
-from detectors.evaluation.report import csv_rows, plot_report
+from detectors.data.content import digest
+from detectors.data.records import Dataset
+from detectors.data.splits import hold_out, only_or_test_split
+from detectors.evaluation.bootstrap import estimates
+from detectors.evaluation.classes import Classes
+from detectors.evaluation.conditions import gather, open_domains
+from detectors.evaluation.corruptions import SLOW, open_cache
+from detectors.evaluation.measurement import Measurement
+from detectors.evaluation.metrics import METRICS
+from detectors.evaluation.report import write_reports
 from detectors.evaluation.scope import Report, Scope, summarise
-from detectors.files.cache import Cache
-from detectors.files.reading import file_within
-from detectors.files.writing import write_csv, write_json
+from detectors.inference.loading import AnyModel, load_models, results_folder
 from detectors.inference.predictor import Predictor
-from detectors.report.figures import save_figure
-from detectors.water.datasets import in_water, stored_types
-from detectors.water.types import TYPES
 from physaug_cuda.io import InputError, require_writable
 
 FORMAT_VERSION = 1
 
-_LARGEST_IMAGE_FILE = 1 << 34
-
-_REVISION = 1  # raise it when the same inputs would be scored differently
+_PICTURES = 4  # for each condition
+# What stands for the config of a model that we did not train.
+_FOREIGN = Config(eval=EvalConfig(metric="ap50", min_score=0))
+_NOTHING_FOUND = (
+    "{} matched no box at all. Its boxes must be x0, y0, x1, y1 in the image's own pixels."
+)
 
 
 def evaluate(
-    run: str | Path | Predictor,
+    run: Any,
     *,
+    classes: Sequence[str] | Mapping[int, str] | None = None,
     checkpoint: str = "last",
     data: str | Path | Dataset | None = None,
+    images: str | Path | None = None,
     split: str | None = None,
+    metric: str | None = None,
     stored: str | Path | None = None,
     cache: str | Path | None = "auto",
     out: str | Path | None = None,
     device: str = "auto",
     workers: int | None = None,
     **conditions: Any,
-) -> Report:
-    """Returns the report, and writes it as JSON, CSV and a plot.
+) -> Any:
+    """Returns the report, and writes it as a page, JSON, CSV and a plot.
 
-    The arguments are the options of `physaug-detect evaluate`, and `conditions` those of `Scope`.
-    All are checked, and every file is found, before the first image is detected.
+    `run` is a model or its name, or a function with its `classes`. A list of those gives a list of
+    reports, each compared with the first. The other arguments are the options of
+    `physaug-detect evaluate`, and `conditions` those of `Scope`. All are checked, and every file
+    is found, before the first image is detected.
     """
     scope = typed(Scope, conditions)
     scope.corruptions = scope.corruptions or ("all" if stored else [])
-    if isinstance(run, str | Path):
-        run = Predictor.load(run, checkpoint, device, workers)
-    config = run.config
-    scope.check(config.eval)
-    if data is None:
-        data, split = str(config.data), split or config.eval.split
-    dataset = data if isinstance(data, Dataset) else open_dataset(data)
-    if config.train.holdout and config.train.split in dataset.splits:
-        dataset, split = hold_out(dataset, config.train), split or config.eval.split
-    split = test_split(dataset, split)
-    out = Path(out) if out else run.path.parent / "evaluation"
+    scope.check(_FOREIGN.eval)
+    if metric not in (None, *METRICS):
+        raise InputError(f"there is no metric {metric!r}. Choose from: {', '.join(METRICS)}")
+    if not (sources := run if isinstance(run, list | tuple) else [run]):
+        raise InputError("the list of models is empty")
+    # A misspelt path should not wait for a download.
+    opened = data if data is None or isinstance(data, Dataset) else open_dataset(data, images)
+    models = load_models(sources, classes, checkpoint=checkpoint, device=device, workers=workers)
+    runs = [x.config for x in models.values() if isinstance(x, Predictor)]
+    for own in runs:
+        scope.check(own.eval)
+    config = next(iter(runs), _FOREIGN)
+    metric, images = metric or config.eval.metric, images or (None if opened else config.images)
+    dataset, split = _open(config, opened, images, split)
+    dataset, domains = open_domains(scope, dataset, split, config.train.split, images)
     dataset.tell_problems()
-    known = _known_classes(run, dataset.classes)
+    matched = Classes(dataset.classes, {x: y.classes for x, y in models.items()}, scope.renames())
 
     stored = Path(stored) if stored else None
     is_slow = not stored and any(name in SLOW for name, _ in scope.pairs())
     kept = open_cache(cache) if is_slow else None
-    sets = gather(scope, dataset, split, config.water, stored, kept)
-    require_writable(out)
+    water = next((x.water for x in runs if x.water.train), config.water)
+    sets = gather(scope, dataset, split, water, domains, stored, kept)
+    notes = scope.notes() + matched.notes(sets)
+    require_writable(out := Path(out or results_folder([*models.values()], "evaluation")))
 
-    scores, basis = score_sets(run, sets, dataset.classes, scope.min_score, out)
-    seen = config.water.seen_types
-    unknown = ", ".join(name for name in dataset.classes if name not in known)
-    notes = [f"The run was not trained on {unknown}: these count as missed."] if unknown else []
-    # Named for all that went into it, so that no other evaluation takes its place.
-    stem = f"{run.path.stem}-{digest(split, seen, basis)[:8]}"
-    files = {suffix: out / f"{stem}.{suffix}" for suffix in ("json", "csv", "png")}
-    report = {
+    found = Measurement(matched, scope, metric, _PICTURES)
+    found.run(models, sets, out)
+    notes += [_NOTHING_FOUND.format(x) for x, y in found.scores.items() if y["clean"]["ap50"] == 0]
+    common = {
         "format_version": FORMAT_VERSION,
-        "run": str(run.path.parent),
-        "checkpoint": run.path.name,
-        "fingerprint": run.fingerprint,
         "data": str(dataset.root),
         "split": split,
-        "metric": config.eval.metric,
-        "min_score": max(config.eval.min_score, scope.min_score or 0),
+        "metric": metric,
         "stored_corruptions": stored and str(stored),
         "cache": kept and str(kept.folder),
-        "seen_water_types": seen,
-        "notes": scope.notes() + notes,
+        "notes": notes,
         "problems": dataset.problem_summary(),
-        "files": {suffix: str(path) for suffix, path in files.items()},
-        **summarise(scores, config.eval.metric, seen),
-        "conditions": scores,
     }
-    write_json(files["json"], report)
-    write_csv(files["csv"], csv_rows(report))
-    save_figure(plot_report(report), files["png"])
-    return report
+    reports = [common | _own_part(x, y, found, scope, metric) for x, y in models.items()]
+    # Named for all that they say, so that no other evaluation takes their place.
+    basis = digest(reports)
+    for report in reports:
+        stem = f"{Path(report['checkpoint'] or 'model').stem}-{digest(basis, report['model'])[:8]}"
+        report["files"] = {x: str(out / f"{stem}.{x}") for x in ("json", "csv", "png", "html")}
+        report["files"]["html"] = reports[0]["files"]["html"]
+    write_reports(reports, found.galleries)
+    return reports if sources is run else reports[0]
 
 
-def gather(
-    scope: Scope,
-    dataset: Dataset,
-    split: str,
-    water: WaterConfig,
-    stored: Path | None = None,
-    cache: Cache | None = None,
-) -> dict[str, ImageSet]:
-    """All that `scope` asks for, as `clean`, `domain/night`, `water/8` or `corruption/fog/3`."""
-    sets = {"clean": ImageSet(dataset.split(split))}
-    for domain in () if "domains" in scope.skip else dataset.domains:
-        sets[f"domain/{domain}"] = ImageSet(dataset.split(domain))
-    types = stored_types(dataset, split, water) or (TYPES if scope.water or water.train else ())
-    for number in () if "water" in scope.skip else types:
-        sets[f"water/{number}"] = in_water(dataset, split, water, number)
-    sets = {name: x._replace(samples=scattered(x.samples, scope.limit)) for name, x in sets.items()}
-    _require_files(sample for x in sets.values() for sample in x.samples)
-
-    clean = sets["clean"].samples
-    copies = stored and StoredCopies(stored, split, clean)
-    for name, severity in scope.pairs():
-        key = f"corruption/{name}/{severity}"
-        if copies:
-            sets[key] = ImageSet(copies.under(name, severity))
-            _require_files(sets[key].samples)
-        else:
-            sets[key] = ImageSet(clean, Corrupted(name, severity, cache), LIBRARY)
-    return sets
+def _open(
+    config: Config, dataset: Dataset | None, images: str | Path | None, split: str | None
+) -> tuple[Dataset, str]:
+    if dataset is None:
+        if config.data is None:
+            raise InputError("give the labelled images to test on with --data")
+        dataset, split = open_dataset(config.data, images), split or config.eval.split
+    if config.train.holdout and config.train.split in dataset.splits:
+        dataset, split = hold_out(dataset, config.train), split or config.eval.split
+    return dataset, only_or_test_split(dataset, split)
 
 
-def _require_files(samples: Iterable[Sample]) -> None:
-    for path in dict.fromkeys(sample.path for sample in samples):
-        file_within(path, _LARGEST_IMAGE_FILE)
-
-
-def _known_classes(run: Predictor, classes: list[str]) -> list[str]:
-    """The run's, under the data's names."""
-    known = names_among(run.classes, classes)
-    if not set(classes) & set(known):
-        raise InputError(
-            f"the run's classes ({', '.join(run.classes)}) and the data's "
-            f"({', '.join(classes)}) share no name"
-        )
-    return known
-
-
-def score_sets(
-    run: Predictor, sets: dict[str, ImageSet], classes: list[str], cut: float | None, out: Path
-) -> tuple[dict[str, Scores], str]:
-    """Keeps each set's scores in `out`. The digest changes with all that could change them."""
-    known, indices = _known_classes(run, classes), {x: at for at, x in enumerate(classes)}
-    to_label = np.array([indices.get(name, -1) for name in known])
-
-    def adapt(found: Detections) -> Detections:
-        labels = to_label[found.labels]
-        kept = (labels >= 0) & (found.scores >= (cut or 0))
-        return Detections(found.boxes[kept], found.scores[kept], labels[kept])
-
-    detector = _REVISION, run.fingerprint, classes, cut
-    identify = lru_cache(samples_digest)  # most conditions are of the same samples
-    scores, paths = {name: Scores() for name in sets}, {}
-    for name, (samples, _, recipe) in sets.items():
-        key = digest(detector, name, identify(tuple(samples)), recipe)
-        paths[name] = out / "conditions" / f"{key}.json"
-        with suppress(OSError, ValueError):  # absent or damaged
-            scores[name] = json.loads(paths[name].read_bytes())
-    new = {f"{at}/{len(sets)} {x}": x for at, x in enumerate(sets, 1) if not scores[x]}
-    detected = run.detect_sets({title: sets[name] for title, name in new.items()})
-    for name, found in zip(new.values(), detected, strict=True):
-        own = score_detections(sets[name].samples, list(map(adapt, found)), classes)
-        scores[name] = {"images": len(found), **own}
-        write_json(paths[name], scores[name], indent=None)
-    return scores, digest([path.stem for path in paths.values()])
+def _own_part(name: str, model: AnyModel, found: Measurement, scope: Scope, metric: str) -> Report:
+    run = model if isinstance(model, Predictor) else None
+    config, first = run.config if run else _FOREIGN, next(iter(found.scores))
+    seen = config.water.seen_types
+    own, baseline = (found.resamples(x, seen) for x in (name, first))
+    gains = {} if name == first else {x: own[x] - baseline[x] for x in own}
+    return {
+        "model": name,
+        "run": run and str(run.path.parent),
+        "checkpoint": run and run.path.name,
+        "fingerprint": model.fingerprint,
+        "min_score": max(config.eval.min_score, scope.min_score or 0),
+        "seen_water_types": seen,
+        **summarise(found.scores[name], metric, seen),
+        "conditions": found.scores[name],
+        "intervals": estimates(own, found.columns),
+        "baseline": None if name == first else first,
+        "differences": estimates(gains, found.columns),
+    }

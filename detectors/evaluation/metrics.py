@@ -1,33 +1,41 @@
 """Average precision, as COCO and as Pascal VOC define it. Needs no torch."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from faster_coco_eval import COCO, COCOeval_faster, mask
 from numpy.typing import NDArray
+from scipy import sparse
 
 from detectors.data.records import Detections, Sample
+from detectors.evaluation.matching import FALSE_ALARM, HIT, VOC, Matches, match
 from detectors.report.tables import align, percent
 
-TITLES = {
-    "ap": "AP",
-    "ap50": "AP50",
-    "ap75": "AP75",
-    "ap_small": "AP small",
-    "ap_medium": "AP medium",
-    "ap_large": "AP large",
-    "voc07_ap50": "VOC07 AP50",
-    "voc_ap50": "VOC AP50",
+
+class _Metric(NamedTuple):
+    title: str
+    rules: Sequence[int]  # of matching, which it is the mean over
+    recalls: NDArray[np.float64] | None = np.linspace(0, 1, 101)  # None takes the whole curve
+
+
+_METRICS = {
+    "ap": _Metric("AP", range(10)),
+    "ap50": _Metric("AP50", [0]),
+    "ap75": _Metric("AP75", [5]),
+    "ap_small": _Metric("AP small", range(10, 20)),
+    "ap_medium": _Metric("AP medium", range(20, 30)),
+    "ap_large": _Metric("AP large", range(30, 40)),
+    # Divided, because a recall of 3/10 falls short of the float 3 * 0.1.
+    "voc07_ap50": _Metric("VOC07 AP50", [VOC], np.arange(11) / 10),
+    "voc_ap50": _Metric("VOC AP50", [VOC], None),
 }
+TITLES = {name: metric.title for name, metric in _METRICS.items()}
 METRICS = tuple(TITLES)
-VOC_IOU = 0.5
+_CURVE_POINTS = 1 << 18  # held at once
 
 Scores = dict[str, Any]
-Image = tuple[Sample, Detections]
 
 
 def score_detections(
@@ -37,12 +45,57 @@ def score_detections(
 
     A metric is None where there is no ground truth, and a mean leaves it out.
     """
-    images = list(zip(samples, detections, strict=True))
-    # Equal scores are ranked by image id, as pycocotools does. Without ids the order is kept.
-    images.sort(key=lambda image: (isinstance(image[0].image_id, str), image[0].image_id or 0))
-    coco, voc = _coco(images, len(classes)), _voc(images, len(classes))
-    rows = [x | y for x, y in zip(coco, voc, strict=True)]
+    if len(samples) != len(detections):
+        raise ValueError(f"{len(samples)} samples have {len(detections)} sets of detections")
+    return score_matches(match(samples, detections), len(samples), classes)
+
+
+def score_matches(matches: Matches, images: int, classes: Sequence[str]) -> Scores:
+    once = np.ones((images, 1), np.uint8)
+    columns = [average_precision(matches, len(classes), x, once)[:, 0].tolist() for x in METRICS]
+    rows = [dict(zip(METRICS, map(or_none, x), strict=True)) for x in zip(*columns, strict=True)]
     return {**mean_scores(rows), "per_class": dict(zip(classes, rows, strict=True))}
+
+
+def average_precision(
+    matches: Matches, classes: int, metric: str, counts: NDArray[np.uint8]
+) -> NDArray[np.float64]:
+    """[classes, k], where each of the k columns of `counts` says how often each image counts.
+
+    It is NaN where there is no box to find.
+    """
+    _, rules, recalls = _METRICS[metric]
+    table = np.full((classes, counts.shape[1]), np.nan)
+    for label in np.unique(matches.box_labels[matches.wanted[:, rules[0]]]):
+        boxes = matches.box_images[(matches.box_labels == label) & matches.wanted[:, rules[0]]]
+        own = np.flatnonzero(matches.labels == label)
+        curves = ((matches.images[own], matches.outcomes[own, rule]) for rule in rules)
+        table[label] = np.mean([_areas(*x, boxes, counts, recalls) for x in curves], 0)
+    return table
+
+
+def _areas(images: Any, outcomes: Any, boxes: Any, counts: Any, recalls: Any) -> Any:
+    """Under one class's curve of precision over recall. Its corners all lie at hits."""
+    is_hit, is_false = outcomes == HIT, outcomes == FALSE_ALARM
+    hits, before = images[is_hit], np.cumsum(is_hit)[is_false]
+    # For each image, the false alarms that come between one hit and the next.
+    shape, ones = (len(hits) + 1, len(counts)), np.ones(len(before), np.float32)
+    between = sparse.csr_array((ones, (before, images[is_false])), shape)
+    areas, step = [], max(1, _CURVE_POINTS // max(len(boxes), len(counts)))
+    for start in range(0, counts.shape[1], step):
+        own = counts[:, start : start + step]
+        wanted, found = own[boxes].sum(0), own[hits].T.cumsum(1, float)
+        precision = found / np.maximum(1, found + (between @ own)[:-1].T.cumsum(1, float))
+        precision = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]
+        reached = found / np.maximum(1, wanted)[:, None]
+        if recalls is not None:
+            reached = np.searchsorted(recalls, reached, "right") / len(recalls)
+        areas.append(np.where(wanted, (precision * np.diff(reached, prepend=0)).sum(1), np.nan))
+    return np.concatenate(areas).round(12)  # so that a perfect curve gives just 1
+
+
+def or_none(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
 
 
 def mean_scores(rows: Sequence[Scores]) -> Scores:
@@ -61,89 +114,3 @@ def class_table(scores: Scores) -> str:
 def known_mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None and not math.isnan(value)]
     return fmean(known) if known else None
-
-
-def _xywh(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], dtype=np.float64)
-
-
-def _coco(images: list[Image], class_count: int) -> list[Scores]:
-    truth, found = defaultdict(list), defaultdict(list)
-    for image_id, (sample, detections) in enumerate(images, 1):
-        # COCO has no difficult boxes, but ignores in just that way one outside every size range.
-        areas = np.where(sample.difficult, -1.0, sample.areas)
-        for row in _annotations(image_id, sample, area=areas, iscrowd=sample.crowd.astype(int)):
-            truth[row["category_id"]].append(row)
-        areas = _xywh(detections.boxes)[:, 2:].prod(axis=1)
-        for row in _annotations(image_id, detections, area=areas, score=detections.scores):
-            found[row["category_id"]].append(row)
-    # A class at a time, on its own images: the library's tables have images × classes entries.
-    return [_coco_class(truth[label], found[label]) for label in range(class_count)]
-
-
-def _coco_class(truth: list[dict[str, Any]], found: list[dict[str, Any]]) -> Scores:
-    if not truth:
-        return dict.fromkeys(METRICS)
-    images = [{"id": key} for key in sorted({row["image_id"] for row in truth + found})]
-    lists = {"images": images, "categories": [{"id": truth[0]["category_id"]}]}
-    for number, row in enumerate(truth + found, 1):  # a match to id 0 would be lost
-        row["id"] = number
-    indices = (COCO(lists | {"annotations": rows}) for rows in (truth, found))
-    evaluation = COCOeval_faster(*indices, "bbox", print_function=lambda _: None)
-    evaluation.params.maxDets = [100]
-    evaluation.evaluate()
-    evaluation.accumulate()
-    # [size, IoU from 0.5 in steps of 0.05], and -1 where there is no ground truth.
-    every, *by_size = np.asarray(evaluation.eval["precision"])[:, :, 0, :, 0].mean(axis=1).T
-    cells = zip(METRICS, (every, every[0], every[5], *by_size), strict=False)
-    return {metric: float(ap.mean()) if ap.min() >= 0 else None for metric, ap in cells}
-
-
-def _annotations(
-    image_id: int, objects: Sample | Detections, **columns: NDArray[Any]
-) -> list[dict[str, Any]]:
-    columns |= {"bbox": _xywh(objects.boxes), "category_id": objects.labels}
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True), image_id=image_id) for row in rows]
-
-
-def _voc(images: list[Image], class_count: int) -> list[Scores]:
-    matches = np.vstack([np.empty((0, 3)), *(_voc_matches(*image) for image in images)])
-    _, labels, hits = matches[np.argsort(-matches[:, 0], kind="stable")].T.copy()
-    wanted = Counter(label for x, _ in images for label in x.labels[x.counted].tolist())
-    return [_voc_ap(hits[labels == label], wanted[label]) for label in range(class_count)]
-
-
-def _voc_matches(sample: Sample, detections: Detections) -> NDArray[np.float64]:
-    """[n, 3]: the score, label and success of each detection that is not ignored.
-
-    As in the devkit, a detection only ever tries the box of its class that it overlaps most.
-    """
-    order = np.argsort(-detections.scores, kind="stable")
-    boxes, labels = detections.boxes[order], detections.labels[order]
-    hit = np.zeros(len(boxes), dtype=bool)
-    counted = ~hit
-    if len(boxes) and len(sample.boxes):
-        # With a crowd, the overlap is the share of the detection that lies inside.
-        overlap = mask.iou(_xywh(boxes), _xywh(sample.boxes), sample.crowd.astype(int).tolist())
-        overlap = overlap * (labels[:, None] == sample.labels)
-        with_objects = overlap * ~sample.crowd
-        best = with_objects.argmax(axis=1)
-        close = with_objects.max(axis=1) >= VOC_IOU
-        _, first = np.unique(best[close], return_index=True)
-        hit[np.flatnonzero(close)[first]] = True
-        in_crowd = (overlap * sample.crowd).max(axis=1) >= VOC_IOU
-        counted = ~(close & sample.difficult[best]) & (hit | ~in_crowd)
-    return np.array([detections.scores[order], labels, hit], float).T[counted]
-
-
-def _voc_ap(hits: NDArray[np.float64], wanted: int) -> Scores:
-    if not wanted:
-        return {"voc07_ap50": None, "voc_ap50": None}
-    ranks = np.flatnonzero(hits) + 1
-    precision = np.zeros(wanted)  # at the moment when each further box is found
-    precision[: len(ranks)] = np.arange(1, len(ranks) + 1) / ranks
-    precision = np.maximum.accumulate(precision[::-1])[::-1]
-    # In whole boxes, because a recall of 3/10 falls short of the float 3 * 0.1.
-    needed = np.maximum(1, (np.arange(11) * wanted + 9) // 10)
-    return {"voc07_ap50": float(precision[needed - 1].mean()), "voc_ap50": float(precision.mean())}

@@ -1,6 +1,7 @@
-"""An evaluation's report as tables for a terminal and a spreadsheet, and as one figure."""
+"""An evaluation's reports as tables for a terminal and a spreadsheet, a figure and a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from textwrap import fill
 from typing import Any
 
@@ -8,42 +9,105 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from detectors.evaluation.metrics import METRICS, TITLES, Scores, class_table, metric_table
-from detectors.evaluation.scope import MEASURES, Report, below, extent
-from detectors.report.figures import draw_grid, new_figure
+from detectors.evaluation.scope import MEASURES, Report, below, extent, titles
+from detectors.files.writing import write_csv, write_json
+from detectors.report.estimates import Estimates, estimate_table
+from detectors.report.figures import draw_grid, new_figure, save_figure
+from detectors.report.page import Gallery, Page, write_page
 from detectors.report.tables import align, percent
 from physaug_cuda.io import printable
 
 BLUE, ORANGE, GREY = "#3b75af", "#e1812c", "#8c8c8c"  # trained on, unseen, and for comparison
 MOST_CLASSES = 80
 Line = tuple[str, Scores, str]  # of a table or a bar chart: its label, scores and colour
+_ESTIMATES = {
+    "low": ("intervals", "low"),
+    "high": ("intervals", "high"),
+    "difference": ("differences", "value"),
+    "difference_low": ("differences", "low"),
+    "difference_high": ("differences", "high"),
+}
 
 
 def heading(report: Report) -> str:
-    images = report["conditions"]["clean"]["images"]
-    return f"{report['checkpoint']} on {images} images of {report['split']}"
+    return f"{_name(report)} on {report['conditions']['clean']['images']:,} images"
 
 
-def format_report(report: Report) -> str:
-    clean, title = report["conditions"]["clean"], TITLES[report["metric"]]
-    parts = [printable(f"{heading(report)} in {report['data']}"), class_table(clean)]
-    parts += [metric_table(kind, (x[:2] for x in lines)) for kind, lines in _groups(report)]
+def _name(report: Report) -> str:
+    return report.get("model", report["checkpoint"])  # 0.1.0's reports name no model
+
+
+def _tested(report: Report) -> str:
+    return f"{report['split']} in {report['data']}"
+
+
+def write_reports(reports: Sequence[Report], galleries: Mapping[str, Gallery]) -> None:
+    for report in reports:
+        files = {suffix: Path(path) for suffix, path in report["files"].items()}
+        write_json(files["json"], report)
+        write_csv(files["csv"], csv_rows(report))
+        save_figure(plot_report(report), files["png"])
+    first, rows = reports[0], titles(reports[0]["intervals"])
+    compared = f", and below them the differences to {first['model']}" * (len(reports) > 1)
+    page = Page(
+        title=", ".join(map(_name, reports)),
+        method=f"{TITLES[first['metric']]} in percent{compared}. The data is {_tested(first)}.",
+        titles={x: y + _count(first, x) for x, y in rows.items()},
+        details=[x for x in rows if x.startswith("corruption/")],
+        scores=_by_model(reports, "intervals"),
+        differences=_by_model(reports, "differences"),
+        notes=first["notes"],
+        problems=first["problems"],
+        plots={x["model"]: Path(x["files"]["png"]) for x in reports},
+        galleries=galleries,
+    )
+    write_page(files["html"], page)
+
+
+def _count(report: Report, row: str) -> str:
+    has_own = row.startswith(("clean", "by/", "domain/"))
+    return f" ({report['conditions'][row]['images']:,} images)" if has_own else ""
+
+
+def _by_model(reports: Sequence[Report], key: str) -> dict[str, Estimates]:
+    return {_name(report): report.get(key, {}) for report in reports}
+
+
+def format_report(*reports: Report) -> str:
+    first, parts = reports[0], [part for report in reports for part in _tables(report)]
+    rows = [x for x in titles(first.get("intervals", ())).items() if "corruption/" not in x[0]]
+    if rows:
+        tables = (_by_model(reports, key) for key in ("intervals", "differences"))
+        parts.append(align(estimate_table(TITLES[first["metric"]], rows, *tables)))
+    files = [f"Wrote {x['files']['json']}, and .csv and .png beside it." for x in reports]
+    files += [f"The slow corruptions are cached in {first['cache']}"] if first["cache"] else []
+    files += [f"Open {y} in a browser." for x, y in first["files"].items() if x == "html"]
+    return "\n\n".join([*parts, *map(printable, _notes(first)), "\n".join(map(printable, files))])
+
+
+def _tables(report: Report) -> Iterator[str]:
+    title = TITLES[report["metric"]]
+    yield printable(f"{heading(report)} of {_tested(report)}")
+    yield class_table(report["conditions"]["clean"])
+    yield from (metric_table(kind, (x[:2] for x in lines)) for kind, lines in _groups(report))
     severities, grid = _corruption_grid(report)
     if grid:
         body = ([name, *map(percent, values)] for name, values in grid.items())
-        parts.append(align([[f"{title} by severity", *severities, "mean"], *body]))
-    summary = ([_title(report, name), percent(x)] for name, x in report["summary"].items())
-    parts.append(align([["Summary", title], *summary]))
-    files = [f"Wrote {report['files']['json']}, and .csv and .png beside it."]
-    files += [f"The slow corruptions are cached in {report['cache']}"] if report["cache"] else []
-    return "\n\n".join([*parts, *map(printable, _notes(report) + files)])
+        yield align([[f"{title} by severity", *severities, "mean"], *body])
+    if len(report["summary"]) > 1:
+        summary = ([_title(report, name), percent(x)] for name, x in report["summary"].items())
+        yield align([["Summary", title], *summary])
 
 
 def csv_rows(report: Report) -> Iterator[list[Any]]:
     """A row for each condition and class. The class is empty in the rows for all classes."""
-    yield ["condition", "class", *METRICS]
+    yield ["condition", "class", *METRICS, *_ESTIMATES]
     for condition, scores in (report["conditions"] | report["means"]).items():
         for name, row in [("", scores), *scores.get("per_class", {}).items()]:
-            yield [condition, name, *(row[metric] for metric in METRICS)]
+            own = (
+                report[x].get(condition, {}).get(name, {}).get(y) for x, y in _ESTIMATES.values()
+            )
+            yield [condition, name, *(row[metric] for metric in METRICS), *own]
 
 
 def plot_report(report: Report) -> Figure:
@@ -77,8 +141,10 @@ def plot_report(report: Report) -> Figure:
 
 
 def _groups(report: Report) -> Iterator[tuple[str, list[Line]]]:
-    """The domains and the water types, each between the clean images and their means."""
+    """Attributes, domains and water types, each between the clean images and their means."""
     conditions, means, seen = report["conditions"], report["means"], report["seen_water_types"]
+    if lines := [(name, row, BLUE) for name, row in below(conditions, "by").items()]:
+        yield "Attribute", [("all", conditions["clean"], GREY), *lines]
     if lines := [(name, row, ORANGE) for name, row in below(conditions, "domain").items()]:
         mean = ("mean", means["domain_mpc"], GREY)
         yield "Domain", [("clean", conditions["clean"], GREY), *lines, mean]

@@ -1,8 +1,10 @@
 """The conditions that a run can be tested under, and the means over them that papers report."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from detectors.config import Count, EvalConfig, Share
 from detectors.evaluation.metrics import Scores, mean_scores
@@ -45,6 +47,25 @@ def select(corruptions: str | Sequence[str], severities: Sequence[int]) -> list[
     return [(x, y) for x in COMMON + TUNING for y in SEVERITIES if x in chosen and y in severities]
 
 
+def _as_pairs(given: Any) -> Any:
+    return [f"{x}={y}" for x, y in given.items()] if isinstance(given, Mapping) else given
+
+
+Pairs = Annotated[list[str], BeforeValidator(_as_pairs)]
+
+
+def read_pairs(option: str, pairs: Iterable[str], *, alone: bool = False) -> dict[str, str]:
+    """With `alone`, `a` means `a=a`."""
+    found: dict[str, str] = {}
+    for pair in pairs:
+        name, _, value = pair.partition("=") if "=" in pair or not alone else (pair, "", pair)
+        if not (name and value):
+            raise InputError(f"{option} takes NAME=VALUE, not {pair!r}")
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{option} has {name!r} twice")
+    return found
+
+
 @NO_OTHER_KEYS
 @dataclass(slots=True)
 class Scope:
@@ -54,6 +75,13 @@ class Scope:
     """Names, `all` for ImageNet-C's 15, or `tuning` for its other 4."""
     severities: list[int] = field(default_factory=lambda: list(SEVERITIES))
     """From 1 to 5. By default all five."""
+    domain: Pairs = field(default_factory=list)
+    """Other conditions, each as `NAME=PATH` of a data set or `NAME=SPLIT` of this one. By default
+    the splits that lie beside the tested one."""
+    by: list[str] = field(default_factory=list)
+    """Scores the images apart by these attributes, such as BDD100K's `timeofday` and `weather`."""
+    rename: Pairs = field(default_factory=list)
+    """Each `OLD=NEW` renames a class, in the models and in the data. Several may become one."""
     water: bool = False
     """Tests the eight water types also on a run that was not trained on them."""
     skip: list[Literal["domains", "water"]] = field(default_factory=list)
@@ -66,7 +94,16 @@ class Scope:
     def pairs(self) -> list[tuple[str, int]]:
         return select(self.corruptions, self.severities)
 
+    def domains(self) -> dict[str, str]:
+        return read_pairs("domain", self.domain, alone=True)
+
+    def renames(self) -> dict[str, str]:
+        return read_pairs("rename", self.rename)
+
     def check(self, own: EvalConfig) -> None:
+        self.renames()
+        if self.domains() and "domains" in self.skip:
+            raise InputError("domains cannot be both asked for and skipped")
         if not self.pairs() and set(self.severities) != set(SEVERITIES):
             raise InputError("severities need corruptions: name some, or `all`")
         if self.water and "water" in self.skip:
@@ -85,22 +122,46 @@ def below(scores: dict[str, Any], prefix: str) -> dict[str, Any]:
     return {key.removeprefix(start): row for key, row in scores.items() if key.startswith(start)}
 
 
+def groups(conditions: Collection[str], seen: Sequence[int]) -> dict[str, list[str]]:
+    """What each mean is over: conditions, or means that come before it."""
+    found: dict[str, list[str]] = {}
+
+    def average(name: str, members: Iterable[str]) -> None:
+        if tested := [x for x in members if x in conditions or x in found]:
+            found[name] = tested
+
+    average("domain_mpc", (x for x in conditions if x.startswith("domain/")))
+    average("water_seen", (f"water/{number}" for number in seen))
+    average("water_1_to_7", (f"water/{number}" for number in range(1, 8)))
+    average("water_8", ["water/8"])
+    for name in COMMON + TUNING:
+        average(f"corruption/{name}", (f"corruption/{name}/{x}" for x in SEVERITIES))
+    average("corruption_mpc", (f"corruption/{name}" for name in COMMON))
+    average("tuning_mpc", (f"corruption/{name}" for name in TUNING))
+    return found
+
+
+def titles(rows: Collection[str]) -> dict[str, str]:
+    """Of conditions and their means, in the order of a table."""
+    kinds = "clean by/ domain/ domain_ water/ water_seen water_1 corruption_ tuning_ corruption/"
+    found = {}
+    for name in (x for kind in kinds.split() for x in rows if x.startswith(kind)):
+        kind, _, rest = name.partition("/")
+        counts = extent(name, rows)
+        found[name] = {
+            "by": rest.replace("=", ": ", 1),
+            "domain": rest,
+            "water": f"water type {rest}",
+            "corruption": f"{rest.replace('/', ', severity ')} (synthetic)",
+        }.get(kind) or MEASURES[name] + f" ({counts})" * bool(counts)
+    return found | {"clean": "all"} if any(x.startswith("by/") for x in rows) else found
+
+
 def summarise(conditions: dict[str, Scores], metric: str, seen: Sequence[int]) -> Report:
     """`means` of every metric, a `summary` of one, and `standard_mpc` for all of the 15 × 5."""
     means: dict[str, Scores] = {}
-
-    def average(name: str, rows: Iterable[Scores | None]) -> None:
-        if tested := [row for row in rows if row]:
-            means[name] = mean_scores(tested)
-
-    average("domain_mpc", below(conditions, "domain").values())
-    average("water_seen", (conditions.get(f"water/{number}") for number in seen))
-    average("water_1_to_7", (conditions.get(f"water/{number}") for number in range(1, 8)))
-    average("water_8", [conditions.get("water/8")])
-    for name in COMMON + TUNING:
-        average(f"corruption/{name}", below(conditions, f"corruption/{name}").values())
-    average("corruption_mpc", (means.get(f"corruption/{name}") for name in COMMON))
-    average("tuning_mpc", (means.get(f"corruption/{name}") for name in TUNING))
+    for name, members in groups(conditions, seen).items():
+        means[name] = mean_scores([conditions.get(x) or means[x] for x in members])
 
     clean = conditions["clean"][metric]
     summary = {"clean": clean}

@@ -1,4 +1,4 @@
-"""Exports a YOLO as a program that runs with torch alone."""
+"""Exports a one-stage detector as a program that runs with torch alone."""
 
 import io
 import json
@@ -13,7 +13,7 @@ from torch.export import Dim
 from detectors.config import LARGEST_SIDE
 from detectors.inference.predictor import Predictor
 from detectors.inference.scaling import SIZE_STEP
-from detectors.models.yolo import Yolo
+from detectors.models.one_stage import OneStage
 from physaug_cuda.io import InputError, atomically
 
 ABOUT = "physaug.json"
@@ -23,9 +23,10 @@ class _Deployed(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, model: Yolo) -> None:
+    def __init__(self, model: OneStage) -> None:
         super().__init__()
-        self.model, model.domain_classifier = model, None
+        self.model = model
+        model.register_module("domain_classifier", None)  # DG-YOLO's, which only training uses
         self.register_buffer("mean", torch.tensor(model.backbone.mean)[:, None, None])
         self.register_buffer("std", torch.tensor(model.backbone.std)[:, None, None])
 
@@ -40,7 +41,7 @@ def export(run: str | Path, out: str | Path | None = None, checkpoint: str = "la
     """
     predictor = Predictor.load(run, checkpoint, "cpu")
     model, path = predictor.model, Path(out or predictor.path.with_suffix(".pt2"))
-    if not isinstance(model, Yolo):
+    if not isinstance(model, OneStage):
         raise InputError(f"{run} is a Faster R-CNN, whose shapes depend on the data. YOLO exports.")
     if path.suffix != ".pt2":
         raise InputError(f"an exported program's name must end in .pt2, not {path.name}")

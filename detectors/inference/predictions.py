@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from detectors.data import coco
+from detectors.data.class_names import check_renames, listed, renamed, spelt_as
 from detectors.data.images import list_images, read_image
-from detectors.data.index import names_among
 from detectors.data.records import Detections
 from detectors.files.writing import claimed, write_json
-from detectors.inference.predictor import Predictor
+from detectors.inference.loading import AnyModel
 from detectors.report.figures import contact_sheet, draw_boxes, save_picture
-from physaug_cuda.io import InputError, attempt, failures
+from physaug_cuda.io import InputError, attempt, failures, tell
+
+Categories = dict[int, tuple[int, str]]  # each label's id and name
 
 
 class _Source(NamedTuple):
@@ -27,8 +29,8 @@ class _Source(NamedTuple):
 
 
 class Predictions:
-    def __init__(self, paths: list[Path]) -> None:
-        self._categories = None
+    def __init__(self, paths: list[Path], renames: Mapping[str, str]) -> None:
+        self._categories, self._renames = None, renames
         if [path.suffix.lower() for path in paths] == [".json"]:
             dataset = coco.read_json(paths[0].absolute())
             dataset.tell_problems()
@@ -47,9 +49,11 @@ class Predictions:
         shared = os.path.commonpath([source.path.parent for source in sources])
         self.images = {x.path.relative_to(shared).as_posix(): x for x in sources}
 
-    def write(self, runs: Mapping[str, Predictor], out: Path, drawn: float | None) -> list[str]:
+    def write(self, runs: Mapping[str, AnyModel], out: Path, drawn: float | None) -> list[str]:
         """Draws detections with a score of `drawn` or more. Returns a line for each bad image."""
-        categories = {name: self._category_ids(predictor) for name, predictor in runs.items()}
+        check_renames(self._renames, [name for x in runs.values() for name in x.classes])
+        names = {run: renamed(x.classes, self._renames) for run, x in runs.items()}
+        categories = {run: self._category_ids(run, x, names[run]) for run, x in runs.items()}
         for source in self.images.values():
             if source.path.resolve().is_relative_to(out.resolve()):
                 raise InputError(f"{source.path} lies in {out}, where results go. Give another.")
@@ -63,7 +67,7 @@ class Predictions:
                 found, about = predictor(pixels), {"image_id": source.id, "file_name": name}
                 results[source.results][run] += _as_coco(found, about, categories[run])
                 if drawn is not None:
-                    panels.append((run, draw_boxes(pixels, found, predictor.classes, drawn)))
+                    panels.append((run, draw_boxes(pixels, found, names[run], drawn)))
             if panels:
                 picture = contact_sheet([panels]) if panels[1:] else Image.fromarray(panels[0][1])
                 save_picture(picture, out / "pictures" / pictures[name])
@@ -78,14 +82,16 @@ class Predictions:
                     write_json(out / folder / name, records, indent=None)
         return failed
 
-    def _category_ids(self, predictor: Predictor) -> list[tuple[int, str]]:
-        ids = self._categories or dict(zip(predictor.classes, predictor.category_ids, strict=True))
-        names = names_among(predictor.classes, ids)
-        if missing := [name for name in names if name not in ids]:
-            raise InputError(
-                f"the annotation file has no category {missing[0]!r} of {predictor.path}"
-            )
-        return [(ids[name], name) for name in names]
+    def _category_ids(self, run: str, model: AnyModel, names: list[str]) -> Categories:
+        # Classes that are renamed to one take the first one's id.
+        ids = self._categories or dict(zip(names[::-1], model.category_ids[::-1], strict=True))
+        names = spelt_as(names, list(ids))
+        missing = listed(name for name in names if name not in ids)
+        if not ids.keys() & names:
+            raise InputError(f"the annotation file has no category of {run}: {missing}")
+        if missing:
+            tell(f"The annotation file lacks these of {run}, which the JSON leaves out: {missing}")
+        return {label: (ids[name], name) for label, name in enumerate(names) if name in ids}
 
 
 def _picture_names(names: list[str]) -> dict[str, str]:
@@ -100,9 +106,9 @@ def _picture_names(names: list[str]) -> dict[str, str]:
     return pictures
 
 
-def _as_coco(found: Detections, image: dict, categories: list[tuple[int, str]]) -> Iterator[dict]:
+def _as_coco(found: Detections, image: dict, categories: Categories) -> Iterator[dict]:
     rows = zip(found.boxes.round(2).tolist(), found.scores.tolist(), found.labels, strict=True)
-    for (x0, y0, x1, y1), score, label in rows:
+    for (x0, y0, x1, y1), score, label in (row for row in rows if row[2] in categories):
         category = dict(zip(("category_id", "category"), categories[label], strict=True))
         bbox = [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)]
         yield image | category | {"bbox": bbox, "score": round(score, 6)}

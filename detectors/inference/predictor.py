@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from detectors.config import Config, InputConfig
 from detectors.data.batches import load_batches
@@ -63,17 +63,11 @@ class Predictor:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the weights, and with the settings that detections depend on."""
-        digest = hashlib.sha256(repr((self.config.input, self.config.eval, self.classes)).encode())
-        for tensor in self.model.state_dict().values():
-            digest.update(tensor.cpu().numpy().tobytes())
-        return digest.hexdigest()[:32]
+        return weights_digest(self.model, (self.config.input, self.config.eval, self.classes))
 
     def __call__(self, image: Pixels | str | Path) -> Detections:
         """`image` is a file, or [H, W, 3] uint8 RGB. Labels are indices into `classes`."""
-        pixels = read_image(Path(image)) if isinstance(image, str | Path) else np.array(image)
-        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
-            found = f"{list(pixels.shape)} {pixels.dtype}"
-            raise InputError(f"an image must be [H, W, 3] uint8 RGB, got {found}")
+        pixels = as_pixels(image)
         return self._detect([scaled(pixels, self.config.input)], [pixels.shape[:2]])[0]
 
     def detect_samples(self, samples: Sequence[Sample], title: str = "") -> list[Detections]:
@@ -128,6 +122,22 @@ class Predictor:
             inside = np.minimum(boxes.numpy(), original[::-1] * 2)  # against the rounding
             results.append(Detections(inside, scores.double().numpy(), labels.numpy()))
         return results
+
+
+def weights_digest(network: nn.Module, settings: object) -> str:
+    digest = hashlib.sha256(repr(settings).encode())
+    for tensor in network.state_dict().values():
+        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()[:32]
+
+
+def as_pixels(image: Pixels | str | Path) -> Pixels:
+    """A copy, which a model may overwrite."""
+    pixels = read_image(Path(image)) if isinstance(image, str | Path) else np.array(image)
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+        found = f"{list(pixels.shape)} {pixels.dtype}"
+        raise InputError(f"an image must be [H, W, 3] uint8 RGB, got {found}")
+    return pixels
 
 
 def _load(sets: Mapping[str, ImageSet], config: InputConfig, key: tuple[str, int]) -> Tensor:

@@ -41,6 +41,10 @@ class TimmBackbone(nn.Module):
         options: dict[str, Any] = {"output_stride": 16} if dilated else {}
         if config.name.startswith("swin"):
             options["strict_img_size"] = False
+        if max(strides) < 32 and not dilated:  # timm then leaves the later stages out
+            whole = create(config.name, "random", options).feature_info.info
+            early = (at for at, x in enumerate(whole) if x["reduction"] <= max(strides))
+            options["out_indices"] = [*early]
         self.body = create(config.name, weights, options)
         info = self.body.feature_info
         reductions, channels = info.reduction(), info.channels()

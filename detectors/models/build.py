@@ -8,6 +8,7 @@ from torch import Tensor
 from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights
 
 from detectors.config import Config
+from detectors.models.anchor_free import AnchorFree
 from detectors.models.checkpoints import Checkpoint, read_checkpoint
 from detectors.models.detector import Detector
 from detectors.models.faster_rcnn import FasterRcnn
@@ -22,7 +23,11 @@ from detectors.models.yolo import Yolo
 from detectors.models.yolo_loss import fit_anchors
 from physaug_cuda.io import InputError
 
-_MODELS: dict[str, type[FasterRcnn | Yolo]] = {"faster-rcnn": FasterRcnn, "yolo": Yolo}
+_MODELS: dict[str, type[FasterRcnn | Yolo | AnchorFree]] = {
+    "faster-rcnn": FasterRcnn,
+    "yolo": Yolo,
+    "anchor-free": AnchorFree,
+}
 _COCO_EPS = 1e-30  # torchvision's is 0 for these weights, which torch 2.10 refuses
 
 

@@ -9,13 +9,11 @@ from torch.nn import functional as F
 from torchvision import ops
 
 from detectors.config import Config
-from detectors.data.records import Size
 from detectors.models.backbones import TimmBackbone
-from detectors.models.detector import Batch, Detector, Found
+from detectors.models.detector import Batch
+from detectors.models.one_stage import OneStage
 from detectors.models.weights import DARKNET_SLOPE
 from detectors.models.yolo_loss import COCO, NAMES, PER_SCALE, STRIDES, Grid, Terms, assign, by_area
-
-_BEFORE_NMS = 3000
 
 _OBJECT_PRIOR = 0.01
 
@@ -26,7 +24,7 @@ _leaky = partial(nn.LeakyReLU, DARKNET_SLOPE)
 _convolution = partial(ops.Conv2dNormActivation, activation_layer=_leaky)
 
 
-class Yolo(Detector):
+class Yolo(OneStage):
     class_layers = tuple(f"heads.{level}.output." for level in range(len(STRIDES)))
     anchors: Tensor
 
@@ -73,33 +71,9 @@ class Yolo(Detector):
         return logged
 
     def candidates(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Every prediction before NMS: [N, P, 4] corners, and [N, P, classes] scores."""
         raw = self.heads(self.backbone(images))
         boxes = Grid(self.anchors, *images.shape[-2:]).decode(raw[..., :4])
         return boxes, raw[..., 4:5].sigmoid() * raw[..., 5:].sigmoid()
-
-    def detect(self, images: Tensor, sizes: list[Size]) -> list[Found]:
-        boxes, scores = self.candidates(images)
-        classes = scores.shape[2]
-        scores, chosen = scores.flatten(1).topk(min(_BEFORE_NMS, scores[0].numel()))
-        boxes = boxes.take_along_dim((chosen // classes)[..., None], 1)
-        each = zip(boxes, scores, chosen % classes, sizes, strict=True)
-        return [self._suppress(*found) for found in each]
-
-    def _suppress(self, boxes: Tensor, scores: Tensor, labels: Tensor, size: Size) -> Found:
-        boxes = ops.clip_boxes_to_image(boxes, size)
-        kept = ops.remove_small_boxes(boxes, 0.01)  # those that lay in the padding
-        kept = kept[scores[kept] > self.test.min_score]
-        kept = kept[ops.batched_nms(boxes[kept], scores[kept], labels[kept], self.test.nms_iou)]
-        kept = kept[: self.test.max_detections]
-        return Found(boxes[kept], scores[kept], labels[kept])
-
-    def confidence(self, images: Tensor, size: Size, box: Tensor, label: int) -> Tensor:
-        boxes, scores = self.candidates(images)
-        boxes, scores = ops.clip_boxes_to_image(boxes.detach(), size), scores[..., label]
-        overlap = ops.box_iou(boxes.flatten(0, 1), box[None])
-        nearest = (overlap.view_as(scores).square() * scores).argmax(1, keepdim=True)
-        return scores.gather(1, nearest)[:, 0].clamp(min=1e-30).log()
 
 
 class _Head(nn.Module):

@@ -7,25 +7,24 @@ from pathlib import Path
 
 import torch
 
-from detectors.config import Config
 from detectors.config.loading import differences, load_config
 from detectors.data import content
 from detectors.data.images import check_images
 from detectors.data.records import Dataset, Sample
-from detectors.evaluation.evaluate import gather
 from detectors.evaluation.scope import Scope
 from detectors.models.build import new_detector
 from detectors.models.devices import choose_device
-from detectors.study.cell import used_samples
 from detectors.study.plan import Cell, Study
-from detectors.study.report import PLOTS, TABLES
+from detectors.study.plots import PLOTS
+from detectors.study.report import TABLES
 from detectors.study.results import Data, read_result
+from detectors.study.testing import Tests
 from detectors.training import inputs, run_folder
 from detectors.training.examples import Examples
 from physaug_cuda.io import InputError
 
 
-def check_kept(study: Study, out: Path, config: Config, dataset: Dataset, data: Data) -> None:
+def check_kept(study: Study, out: Path, tests: Tests, data: Data) -> None:
     """`results/` may have been deleted, to test the same runs under other conditions."""
     is_ours = (out / "results").exists() or any(cell.run(out).exists() for cell in study.cells())
     for path in (out / name for name in (*TABLES, *PLOTS)):
@@ -40,10 +39,12 @@ def check_kept(study: Study, out: Path, config: Config, dataset: Dataset, data: 
         unproven += [cell.result(out)] * (result.data.content is None)
     if unproven:
         advice = "Read it with --report-only, or delete it to test its run again."
-        content.accept_outline(unproven[0], used_samples(config, dataset), advice)
+        content.accept_outline(unproven[0], tests.used_samples(), advice)
 
 
-def check_cells(cells: Sequence[Cell], scope: Scope, out: Path, opened: Dataset) -> None:
+def check_cells(
+    cells: Sequence[Cell], scope: Scope, out: Path, opened: Dataset, tests: Tests
+) -> None:
     """Also downloads any weights, once for all cells."""
     built, files = set(), list[Sample]()
     for arm in dict.fromkeys(cell.arm for cell in cells):
@@ -52,9 +53,12 @@ def check_cells(cells: Sequence[Cell], scope: Scope, out: Path, opened: Dataset)
             config, dataset = inputs.resolve(own[0].config, opened)
             choose_device(config.machine.device)
             examples, split = Examples(config, dataset), str(config.eval.split)
-            sets = gather(replace(scope, corruptions=[]), dataset, split, config.water).values()
-            files += chain(*(x.samples for x in sets), examples.files(), dataset.split(split))
-            model = repr((config.model, config.weights, config.backbone, config.faster_rcnn))
+            sets = tests._replace(config=config).sets(replace(scope, corruptions=[]))
+            tests.classes.notes(sets)
+            files += chain(*(x.samples for x in sets.values()), dataset.split(split))
+            files += examples.files()
+            parts = config.backbone, config.faster_rcnn, config.anchor_free
+            model = repr((config.model, config.weights, *parts))
             if model not in built:
                 with torch.random.fork_rng(devices=[]):
                     new_detector(config, dataset.classes, examples.box_sizes())

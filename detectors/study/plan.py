@@ -31,7 +31,7 @@ MAX_CELLS = 10_000
 
 _ARM_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.+_-]{0,59}")
 # Scores are compared only on the same images, in the same metric.
-_SHARED = ("data", "train.split", "train.holdout", "eval.split", "eval.metric")
+_SHARED = ("data", "images", "train.split", "train.holdout", "eval.split", "eval.metric")
 
 
 class Cell(NamedTuple):
@@ -47,6 +47,9 @@ class Cell(NamedTuple):
 
     def run(self, out: Path) -> Path:
         return out / "runs" / self.name
+
+    def worst(self, out: Path) -> Path:
+        return self.run(out) / "evaluation" / "worst.json"
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,36 @@
-"""A study's tables and plots, from its result files. Needs no data, checkpoint or torch."""
+"""A study's tables, plots and page, from its result files. Needs no data, checkpoint or torch."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-
-from detectors.evaluation.metrics import TITLES
-from detectors.evaluation.scope import MEASURES, TUNING, below, extent
+from detectors.evaluation.scope import below, titles
 from detectors.files.writing import write_csv, write_json, write_text
-from detectors.report.figures import new_figure, save_figure
+from detectors.report.estimates import estimate_table, span
+from detectors.report.figures import save_figure
+from detectors.report.page import Page, write_page
 from detectors.report.tables import align, literal, percent
-from detectors.study.results import Comparison, OverSeeds, Row
+from detectors.study.comparison import Comparison, OverSeeds, Row
+from detectors.study.page import as_estimates, read_worst
+from detectors.study.plan import Cell
+from detectors.study.plots import PLOTS
 from physaug_cuda.io import printable
 
 FORMAT_VERSION = 1
-TABLES = ("study.md", "study.csv", "study.json")
+TABLES = ("study.md", "study.csv", "study.json", "study.html")
 
 Table = list[list[str]]
-Panel = tuple[str, dict[str, OverSeeds]]  # its title, and what it shows of each arm
 
-_MARKERS = "os^DvP<X>*p"  # one more than the colours, so that no two arms look alike
+_METHOD = (
+    "In percent, as the mean ± the standard deviation over seeds, and below it the difference to "
+    "{} with the same seed. The ± shows the chance of training, which the intervals leave out."
+)
 
 
-def write_report(found: Comparison, out: Path) -> str:
-    """Returns the tables for a terminal."""
-    markdown, csv, json = (out / name for name in TABLES)
+def write_report(found: Comparison, out: Path, cells: Sequence[Cell] = ()) -> str:
+    """Returns the tables for a terminal. The page shows the worst images of these cells."""
+    markdown, csv, json, html = (out / name for name in TABLES)
     write_text(markdown, as_markdown(found) + "\n")
     write_csv(csv, csv_rows(found))
     write_json(json, {"format_version": FORMAT_VERSION, **asdict(found)})
@@ -40,51 +41,70 @@ def write_report(found: Comparison, out: Path) -> str:
             names.append(name)
         else:  # an earlier report's would pass for this one's
             (out / name).unlink(missing_ok=True)
-    return f"{as_text(found)}\n\n" + printable(f"Wrote {', '.join(names)} to {out}")
-
-
-def heading(found: Comparison) -> str:
-    return printable(
-        f"{found.study}: {TITLES[found.metric]} of the last checkpoint, "
-        f"on {found.images:,} images of {found.split}"
+    rows = titles(found.rows)
+    page = Page(
+        title=found.heading,
+        method=_METHOD.format(found.baseline),
+        titles=rows,
+        details=[x for x in rows if x.startswith("corruption/")],
+        scores=as_estimates(found, "score"),
+        differences=as_estimates(found, "difference"),
+        notes=found.notes,
+        problems=found.problems,
+        plots={x: out / x for x in names if x in PLOTS},
+        galleries=read_worst(cells, out),
     )
-
-
-def title(found: Comparison, measure: str) -> str:
-    counts = extent(measure, found.rows)
-    return f"{MEASURES[measure]} ({counts})" if counts else MEASURES[measure]
+    write_page(html, page)
+    return f"{as_text(found)}\n\n" + printable(f"Wrote {', '.join(names)} to {out}")
 
 
 def as_text(found: Comparison) -> str:
     tables = map(align, _tables(found))
-    return "\n\n".join([heading(found), *tables, "\n".join(map(printable, _notes(found)))])
+    return "\n\n".join([found.heading, *tables, "\n".join(map(printable, _notes(found)))])
 
 
 def as_markdown(found: Comparison) -> str:
     tables = (align(table, "pipe") for table in _tables(found))
-    return "\n\n".join([f"# {literal(heading(found))}", *tables, *map(literal, _notes(found))])
+    return "\n\n".join([f"# {literal(found.heading)}", *tables, *map(literal, _notes(found))])
 
 
 def csv_rows(found: Comparison) -> Iterator[list[Any]]:
     header = "measure arm seeds mean sd pairs difference difference_sd published"
-    yield [*header.split(), *(f"seed{seed}" for seed in found.seeds)]
+    bounds = "low", "high", "difference_low", "difference_high"
+    yield [*header.split(), *(f"seed{seed}" for seed in found.seeds), *bounds]
     for name, rows in found.rows.items():
         for arm, row in rows.items():
-            score, gain = ([len(x.values), x.mean, x.sd] for x in (row.score, row.difference))
-            yield [name, arm, *score, *gain, row.published, *map(row.score.values.get, found.seeds)]
+            both, by_seed = (row.score, row.difference), map(row.score.values.get, found.seeds)
+            spreads = (y for x in both for y in (len(x.values), x.mean, x.sd))
+            between = (y for x in both for y in (x.low, x.high))
+            yield [name, arm, *spreads, row.published, *by_seed, *between]
 
 
 def _notes(found: Comparison) -> list[str]:
     return [
         f"Means ± standard deviations over seeds. A difference is to {found.baseline} with the "
         "same seed, and an arm is ahead where it is positive.",
+        *["An interval is that of 95% over the test images, for the mean of these seeds."]
+        * bool(found.per_class),
         *found.notes,
+        *(f"In the data: {problem}" for problem in found.problems),
     ]
 
 
 def _tables(found: Comparison) -> Iterator[Table]:
     for measure in found.measures:
-        table = [[title(found, measure), "seeds", "score", "difference", "ahead", "published"]]
+        table = [
+            [
+                found.title(measure),
+                "seeds",
+                "score",
+                "interval",
+                "difference",
+                "interval",
+                "ahead",
+                "published",
+            ]
+        ]
         table += [[arm, *_cells(row)] for arm, row in found.rows[measure].items()]
         yield _transposed([x for x in _transposed(table) if set(x[1:]) != {"-"}])
     for kind in ("domain", "water", "corruption"):
@@ -94,6 +114,11 @@ def _tables(found: Comparison) -> Iterator[Table]:
             table += [[x, *(_mean(rows.get(arm)) for arm in found.arms)] for x, rows in own.items()]
             # Water types have short names, and fit side by side better than arms do.
             yield _transposed(table) if kind == "water" else table
+    rows = [x for x in titles(found.rows).items() if x[0].startswith(("by/", "domain/"))]
+    if rows and found.per_class:
+        yield estimate_table(
+            "condition", rows, *(as_estimates(found, x) for x in ("score", "difference"))
+        )
 
 
 def _transposed(table: Table) -> Table:
@@ -103,7 +128,8 @@ def _transposed(table: Table) -> Table:
 def _cells(row: Row) -> list[str]:
     gains = row.difference.values.values()
     ahead = f"{sum(gain > 0 for gain in gains)} of {len(gains)}" if gains else "-"
-    spreads = _spread(row.score), _spread(row.difference, "+")
+    both = (row.score, ""), (row.difference, "+")
+    spreads = [z for x, y in both for z in (_spread(x, y), span(x.low, x.high, y) or "-")]
     return [str(len(row.score.values)), *spreads, ahead, percent(row.published)]
 
 
@@ -119,91 +145,3 @@ def _mean(row: Row | None) -> str:
         return "-"
     published = "" if row.published is None else f" ({percent(row.published)})"
     return percent(row.score.mean) + published
-
-
-def plot_seeds(found: Comparison) -> Figure:
-    """Scores above, and paired differences below."""
-    rows = {title(found, measure): found.rows[measure].items() for measure in found.measures}
-    panels = [(name, {arm: row.score for arm, row in own}) for name, own in rows.items()]
-    if any(row.difference.values for row in found.rows["clean"].values()):
-        name = f"difference to {found.baseline}"
-        panels += [(name, {arm: row.difference for arm, row in own}) for own in rows.values()]
-    figure = _plot_by_seed(found, panels, columns=len(rows), sharex=False)
-    for axes in figure.axes[len(rows) :]:
-        axes.axvline(0, color="0.3", linewidth=0.8)
-    return figure
-
-
-def plot_domains(found: Comparison) -> Figure | None:
-    """Water types are domains too."""
-    waters = {f"water type {k}": own for k, own in below(found.rows, "water").items()}
-    rows = below(found.rows, "domain") | waters
-    panels = [(name, {arm: row.score for arm, row in own.items()}) for name, own in rows.items()]
-    return _plot_by_seed(found, panels, columns=4, sharex=True) if panels else None
-
-
-def _plot_by_seed(found: Comparison, panels: list[Panel], columns: int, sharex: bool) -> Figure:
-    height = 0.3 * len(found.arms) + 0.8
-    figure = _grid(found, [name for name, _ in panels], columns, height, sharex)
-    # Each seed has its own height, so that equal scores do not hide each other.
-    offsets = np.linspace(-0.3, 0.3, len(found.seeds) + 2)[1:-1]
-    for axes, (_, spreads) in zip(figure.axes, panels, strict=True):
-        axes.set_visible(any(spread.values for spread in spreads.values()))
-        axes.set_yticks(range(len(found.arms)), found.arms)
-        axes.set_ylim(len(found.arms) - 0.5, -0.5)
-        for at, arm in enumerate(found.arms):
-            if (spread := spreads.get(arm)) and spread.mean is not None:
-                axes.vlines(100 * spread.mean, at - 0.36, at + 0.36, "black", linewidth=1.5)
-                for seed, value in spread.values.items():
-                    place = found.seeds.index(seed)
-                    point = 100 * value, at + offsets[place], _marker(place)
-                    axes.plot(*point, color=f"C{at}", markersize=5, alpha=0.85)
-    marks = dict(zip((f"seed {x}" for x in found.seeds), _MARKERS, strict=False)) | {"mean": "|"}
-    _legend(figure, [Line2D([], [], label=x, marker=y, c="0.3", ls="") for x, y in marks.items()])
-    return figure
-
-
-def plot_corruptions(found: Comparison) -> Figure | None:
-    names = [x for x in below(found.rows, "corruption") if "/" not in x]
-    if not names:
-        return None
-    titles = [f"{name} (tuning)" if name in TUNING else name for name in names]
-    figure = _grid(found, titles, most=5, height=2.1, sharex=True)
-    for axes, name in zip(figure.axes, names, strict=True):
-        tested = {"clean": found.rows["clean"]} | below(found.rows, f"corruption/{name}")
-        severities = [0, *map(int, list(tested)[1:])]
-        axes.set_xticks(severities, tested)
-        for at, arm in enumerate(found.arms):
-            scores = 100 * np.array([[*x[arm].score.values.values()] for x in tested.values()])
-            axes.plot(severities, scores.mean(1), c=f"C{at}", marker=_marker(at), ms=3.5, label=arm)
-            axes.fill_between(severities, scores.min(1), scores.max(1), fc=f"C{at}", alpha=0.15)
-    _legend(figure, axes.lines, "By severity. Lines are means, and bands span the seeds.")
-    return figure
-
-
-def _grid(found: Comparison, titles: list[str], most: int, height: float, sharex: bool) -> Figure:
-    """A panel for each title, with at `most` so many in a row."""
-    rows, columns = math.ceil(len(titles) / most), min(most, len(titles))
-    figure = new_figure(max(7, 2.7 * columns + 1), rows * height + 1, heading(found))
-    figure.subplots(rows, columns, sharex=sharex, sharey=True)
-    for axes in figure.axes[len(titles) :]:
-        axes.remove()
-    for axes, text in zip(figure.axes, titles, strict=True):
-        axes.set_title(printable(text), size=10, parse_math=False)
-        axes.tick_params(labelbottom=True, length=0, labelsize=9)
-        axes.spines[:].set_color("0.8")
-        axes.grid(color="0.92")
-        axes.set_axisbelow(True)
-    return figure
-
-
-def _legend(figure: Figure, keys: Sequence[Line2D], caption: str | None = None) -> None:
-    style: Any = {"title": caption, "ncols": int(figure.get_figwidth() / 1.7), "frameon": False}
-    figure.legend(handles=keys, loc="outside lower center", **style)
-
-
-def _marker(at: int) -> str:
-    return _MARKERS[at % len(_MARKERS)]
-
-
-PLOTS = {"seeds.png": plot_seeds, "corruptions.png": plot_corruptions, "domains.png": plot_domains}

@@ -1,23 +1,24 @@
-"""Each finished cell's small result file, and their means, spreads and paired differences."""
+"""Each finished cell's small result file."""
 
-from collections import defaultdict
+from base64 import b64decode, b64encode
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
+
+import numpy as np
 
 from detectors.config import Share
 from detectors.config.loading import CheckedConfig, differences
-from detectors.evaluation.scope import MEASURES, Scope
+from detectors.evaluation.bootstrap import DRAWS, Resamples
+from detectors.evaluation.scope import Scope
 from detectors.files.reading import read_json
 from detectors.files.validation import from_file
 from detectors.files.writing import write_json
-from detectors.study.plan import Cell, Study
-from physaug_cuda.io import InputError
+from detectors.study.plan import Cell
 
-FORMAT_VERSION = 2  # 1 has no `data.content`, `files` or `problems`
-
-BySeed = dict[int, float]
+# 2 has no `data.domains`, `notes` or `resamples`, and 1 no `data.content`, `files` or `problems`.
+FORMAT_VERSION = 3
+_NO_SCORE = 65535  # a resample is stored in 16 bits, as a share of one less than this
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Data:
     fingerprint: str = ""  # of the images' outline, which is all that format 1 knows of them
     foreign_corruptions: bool = False
     content: str | None = None
+    domains: str | None = None  # the digest of those that were tested
 
     def differences(self, other: "Data") -> list[str]:
         pairs = ((name, x, getattr(other, name)) for name, x in vars(self).items())
@@ -50,12 +52,18 @@ class Result:
     versions: dict[str, str]
     files: dict[str, str] = field(default_factory=dict)  # the digests of weights and style photos
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    resamples: dict[str, dict[str, str]] = field(default_factory=dict)  # as `pack` gives them
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
         self.test.check(self.config.eval)
         if "clean" not in self.summary:
             raise ValueError("it has no clean score")
+        if any(
+            len(unpack(x)) != 1 + DRAWS for row in self.resamples.values() for x in row.values()
+        ):
+            raise ValueError("its resamples are cut short")
 
     def differences(self, cell: Cell, scope: Scope) -> list[str]:
         """Each way in which this is not what the cell would give."""
@@ -66,8 +74,27 @@ class Result:
 
 def _normal(scope: Scope) -> dict[str, Any]:
     corruptions = list(dict.fromkeys(name for name, _ in scope.pairs()))
-    lists = {"severities": sorted(set(scope.severities)), "skip": sorted(set(scope.skip))}
-    return asdict(scope) | lists | {"corruptions": corruptions}
+    lists = {x: sorted(set(getattr(scope, x))) for x in ("severities", "skip", "by", "rename")}
+    return asdict(scope) | lists | {"corruptions": corruptions, "domain": sorted(scope.domains())}
+
+
+def pack(table: dict[str, Resamples], columns: list[str]) -> dict[str, dict[str, str]]:
+    """By condition and class, in base64. The many corruptions keep only their mean over classes."""
+    return {
+        name: {
+            column: b64encode(
+                np.rint(np.nan_to_num(row * (_NO_SCORE - 1), nan=_NO_SCORE)).astype("<u2")
+            ).decode()
+            for column, row in zip(columns, rows, strict=True)
+            if np.isfinite(row[0]) and not (column and name.startswith("corruption/"))
+        }
+        for name, rows in table.items()
+    }
+
+
+def unpack(text: str) -> Resamples:
+    stored = np.frombuffer(b64decode(text), "<u2")
+    return np.where(stored == _NO_SCORE, np.nan, stored / (_NO_SCORE - 1))
 
 
 def write_result(path: Path, result: Result) -> None:
@@ -76,115 +103,3 @@ def write_result(path: Path, result: Result) -> None:
 
 def read_result(path: Path) -> Result:
     return from_file(Result, read_json(path), path, "format_version", FORMAT_VERSION)
-
-
-@dataclass(frozen=True)
-class OverSeeds:
-    values: BySeed
-    mean: float | None
-    sd: float | None  # the sample standard deviation, which one seed does not have
-
-    @staticmethod
-    def of(values: BySeed) -> "OverSeeds":
-        mean = fmean(values.values()) if values else None
-        return OverSeeds(values, mean, stdev(values.values()) if len(values) > 1 else None)
-
-
-@dataclass(frozen=True)
-class Row:
-    score: OverSeeds
-    difference: OverSeeds  # to the baseline, over the seeds that both have finished
-    published: float | None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    study: str
-    metric: str
-    split: str
-    images: int
-    baseline: str
-    arms: list[str]
-    seeds: list[int]
-    rows: dict[str, dict[str, Row]]  # by measure, condition or `corruption/NAME`, and then by arm
-    notes: list[str]
-
-    @property
-    def measures(self) -> list[str]:
-        found = [name for name in MEASURES if name in self.rows]
-        seen, seven = (self.rows.get(name, {}) for name in ("water_seen", "water_1_to_7"))
-        is_repeat = all(arm in seven and row.score == seven[arm].score for arm, row in seen.items())
-        return [name for name in found if name != "water_seen" or not is_repeat]
-
-
-def compare(study: Study, out: Path) -> Comparison:
-    """Needs only `results/` in `out`. Cells that differ from the study are named in the notes."""
-    cells = study.cells()
-    kept = [(x, read_result(x.result(out))) for x in cells if x.result(out).exists()]
-    if not kept:
-        raise InputError(f"{out / 'results'} has no result of this study")
-    first_cell, first = max(kept, key=lambda pair: pair[1].format_version)
-    values: dict[str, dict[str, BySeed]] = defaultdict(lambda: {arm: {} for arm in study.arms})
-    changed = defaultdict(list)
-    for cell, result in kept:
-        if _basis(result) != _basis(first) or result.data.differences(first.data):
-            raise InputError(
-                f"{cell.result(out)} and {first_cell.result(out)} differ in their data, metric or "
-                "test conditions, and cannot be compared"
-            )
-        for name, value in _scores(result).items():
-            values[name][cell.arm][cell.config.seed] = value
-        for change in result.differences(cell, study.scope):
-            changed[change].append(cell.name)
-
-    notes = [
-        f"Not as in the study file: {change}, in {'all cells' if len(x) == len(kept) else _few(x)}."
-        for change, x in changed.items()
-    ]
-    if missing := [cell.name for cell in cells if not cell.result(out).exists()]:
-        notes.append(f"{len(missing)} of {len(cells)} cells are not finished: {_few(missing)}.")
-    cited = dict.fromkeys(name for figures in study.published.values() for name in figures)
-    if untested := [name for name in cited if name not in values]:
-        notes.append(f"Published, but not tested here: {_few(untested)}.")
-    notes += first.test.notes() + [f"In the data: {problem}" for problem in first.problems]
-    return Comparison(
-        study=study.name,
-        metric=first.config.eval.metric,
-        split=first.data.split,
-        images=min(first.data.images, first.test.limit or first.data.images),
-        baseline=study.baseline,
-        arms=[arm for arm in study.arms if any(cell.arm == arm for cell, _ in kept)],
-        seeds=study.seeds,
-        rows={name: _rows(study, name, by_arm) for name, by_arm in values.items()},
-        notes=notes,
-    )
-
-
-def _basis(result: Result) -> object:
-    return result.config.eval.metric, result.test.pairs(), result.test.limit, result.test.min_score
-
-
-def _scores(result: Result) -> dict[str, float]:
-    scores = {x: y for x, y in (result.summary | result.conditions).items() if y is not None}
-    severities = defaultdict(list)
-    for name, value in scores.items():
-        if name.startswith("corruption/"):
-            severities[name.rpartition("/")[0]].append(value)
-    return scores | {name: fmean(values) for name, values in severities.items()}
-
-
-def _rows(study: Study, name: str, by_arm: dict[str, BySeed]) -> dict[str, Row]:
-    rows = {}
-    for arm, own in by_arm.items():
-        seen, base_seen = (study.arms[x].water.seen_types for x in (arm, study.baseline))
-        is_pair = arm != study.baseline and (name != "water_seen" or seen == base_seen)
-        base = by_arm[study.baseline] if is_pair else {}
-        paired = {seed: value - base[seed] for seed, value in own.items() if seed in base}
-        if own:
-            published = study.published.get(arm, {}).get(name)
-            rows[arm] = Row(OverSeeds.of(own), OverSeeds.of(paired), published and published / 100)
-    return rows
-
-
-def _few(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

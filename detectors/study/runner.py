@@ -19,12 +19,13 @@ from detectors.data.batches import GPU_WORKERS
 from detectors.data.content import scattered
 from detectors.data.copies import check_folder
 from detectors.evaluation.copies import write_for_study
-from detectors.evaluation.evaluate import gather
 from detectors.report.tables import percent
-from detectors.study.cell import describe_data, run_cell
+from detectors.study.cell import run_cell
 from detectors.study.checks import check_cells, check_kept
 from detectors.study.plan import Cell, Study
 from detectors.study.results import read_result
+from detectors.study.sharing import starts_first
+from detectors.study.testing import Tests
 from detectors.training import inputs
 from physaug_cuda.io import InputError, require_writable, tell, usable_cores
 
@@ -49,14 +50,14 @@ def run_study(
         raise InputError("--stored does nothing without `test.corruptions`")
     opened = inputs.open_data(chosen[0].config)
     config, dataset = inputs.resolve(chosen[0].config, opened)
-    inputs.describe(config, dataset)
-    data = describe_data(config, dataset, stored)
-    check_kept(study, out, config, dataset, data)
+    tests = Tests.open(scope, config, dataset)
+    inputs.describe(config, tests.dataset)
+    check_kept(study, out, tests, data := tests.describe(stored))
     if not (cells := [cell for cell in chosen if not cell.result(out).exists()]):
         return []
-    check_cells(cells, scope, out, opened)
+    check_cells(cells, scope, out, opened, tests)
     if stored:
-        gather(scope, dataset, data.split, config.water, stored)  # finds and checks the copies
+        tests.sets(scope, stored)  # finds and checks the copies
     elif scope.pairs():
         tell("Corrupting the test images, once for all cells.")
         check_folder(cache := cache or out / "corruptions", dataset)
@@ -69,7 +70,7 @@ def run_study(
     if jobs == 1:
         return _follow(((cell, run(cell)) for cell in cells), len(cells), out)
     shares = share_machine(jobs, cores, torch.cuda.device_count())
-    cells = [_within(cell, cores // jobs) for cell in cells]
+    cells = [_within(cell, cores // jobs) for cell in starts_first(cells)]
     return _follow(run_in_processes(run, cells, shares), len(cells), out)
 
 

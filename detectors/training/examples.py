@@ -1,4 +1,4 @@
-"""Turns a draw into a training example: water, scale, flip and augmentation, all from its seed."""
+"""Turns a draw into a training example: water, scale, flip, augmentation and crop, by its seed."""
 
 import random
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from torch import Tensor
 from detectors.config import Config
 from detectors.data.records import Dataset, Sample
 from detectors.inference.scaling import as_tensor, rescale_boxes, resize, scaled_size
-from detectors.training.augmentations import make_augmentation
+from detectors.training.augmentations import Augmentation, make_augmentation
+from detectors.training.crops import random_crop
 from detectors.training.schedule import Draw
 from detectors.water.datasets import in_water
 
@@ -42,8 +43,9 @@ class Examples:
         sample = samples[draw.index]
         image, (boxes, labels) = as_tensor(read(sample, draw.seed)), trained_boxes(sample)
 
-        if self.augmentation.before_resize:
-            image, boxes = self.augmentation.before_resize(image, boxes)
+        augmentation = self.augmentation if draw.augmented else Augmentation()
+        if augmentation.before_resize:
+            image, boxes = augmentation.before_resize(image, boxes)
         short_side = geometry.randint(*self._input.short_side)
         size = scaled_size(sample.size, self._input, short_side)
         image = resize(image, size)
@@ -51,8 +53,10 @@ class Examples:
         if geometry.random() < self._input.flip:
             image = image.flip(2)
             boxes[:, [0, 2]] = size[1] - boxes[:, [2, 0]]
-        if self.augmentation.after_resize:
-            image, boxes = self.augmentation.after_resize(image, boxes)
+        if augmentation.after_resize:
+            image, boxes = augmentation.after_resize(image, boxes)
+        if self._input.crop:  # last, since an augmentation scales with the whole image
+            image, boxes = random_crop(image, boxes, self._input, geometry)
         kept = (boxes[:, 2:] - boxes[:, :2] > _SMALLEST_SIDE).all(1)
         return Example(image, boxes[kept], labels[kept], domain)
 

@@ -15,7 +15,7 @@ from physaug_cuda.io import InputError, tell, walk
 def open_data(config: Config) -> Dataset:
     if config.data is None:
         raise InputError("this config needs a data set. Give one with --data.")
-    return open_dataset(_absolute(config.data, "toy"))
+    return open_dataset(_absolute(config.data, "toy"), config.images)
 
 
 def resolve(config: Config, opened: Dataset | None = None) -> tuple[Config, Dataset]:
@@ -23,6 +23,7 @@ def resolve(config: Config, opened: Dataset | None = None) -> tuple[Config, Data
     config = config_from(as_plain(config))
     dataset = hold_out(opened or open_data(config), config.train)
     config.data = _absolute(str(config.data), "toy")
+    config.images = config.images and _absolute(config.images)
     config.water.styles = [_absolute(style) for style in config.water.style_paths]
     config.water.weights = config.water.weights and _absolute(config.water.weights)
     if config.starts_at_random:  # a frozen layer would never learn, and timm starts some at zero

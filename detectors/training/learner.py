@@ -21,9 +21,10 @@ from physaug_cuda.io import InputError
 
 Item = TypeVar("Item")
 
-# Its advice is to call a function of torch's, which a user of the command cannot do.
+# Its advice is to call a function of torch's, which a user of the command cannot do. The other line
+# repeats a setting, between those of a study's progress.
 logging.getLogger("lightning_fabric.utilities.rank_zero").addFilter(
-    lambda record: "set_float32_matmul_precision" not in str(record.msg)
+    lambda record: not any(x in str(record.msg) for x in ("set_float32_matmul", "Mixed Precision"))
 )
 
 

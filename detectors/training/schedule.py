@@ -17,6 +17,7 @@ class Draw(NamedTuple):
     index: int  # type: ignore[assignment]
     visit: int  # the passes through the data that came before
     seed: int
+    augmented: bool = True
 
 
 class Schedule:
@@ -29,6 +30,7 @@ class Schedule:
         self.epoch_steps = math.ceil(len(samples) * self._train.passes / self._step_images)
         self._full_steps = self._train.epochs * self.epoch_steps
         self.steps = min(self._full_steps, self._train.max_steps or self._full_steps)
+        self.augmented = range(*(round(x * self._full_steps) for x in self._train.augmented))
 
     def progress(self, step: int) -> float:
         return step / self._full_steps
@@ -53,7 +55,8 @@ class Schedule:
         for epoch in range(first // in_epoch, math.ceil(end / in_epoch)):
             for number, batch in enumerate(self._epoch(epoch), epoch * in_epoch):
                 if first <= number < end:
-                    yield batch[rank::ranks]
+                    augmented = number // self._train.accumulate in self.augmented
+                    yield [draw._replace(augmented=augmented) for draw in batch[rank::ranks]]
 
     def _epoch(self, epoch: int) -> Iterator[list[Draw]]:
         """Upright and wide images go in separate batches, which then need little padding."""

@@ -41,8 +41,10 @@ def train(config: Config, out: str | Path) -> dict[str, Any]:
     return train_on(*inputs.resolve(config), Path(out))
 
 
-def train_on(config: Config, dataset: Dataset, folder: Path) -> dict[str, Any]:
-    """`config` is resolved."""
+def train_on(
+    config: Config, dataset: Dataset, folder: Path, *, until_augmented: bool = False
+) -> dict[str, Any]:
+    """`config` is resolved. A run that stops where its augmentation would start returns nothing."""
     with torch.random.fork_rng(devices=[]), ExitStack() as stack:
         fabric, saved = launch(config), None
         if fabric.is_global_zero:
@@ -52,7 +54,7 @@ def train_on(config: Config, dataset: Dataset, folder: Path) -> dict[str, Any]:
         # The machines need not share a disk.
         trainer = Trainer(fabric, config, dataset, folder, fabric.broadcast(saved))
         del saved
-        return trainer.run(stack)
+        return trainer.run(stack, trainer.schedule.augmented.start if until_augmented else None)
 
 
 class Trainer:
@@ -75,8 +77,8 @@ class Trainer:
             check_images(files[fabric.global_rank :: fabric.world_size])
         else:
             model = build.restore_detector(saved)
-        batcher = examples.augmentation.batcher(model, config.input)
-        self.learner = Learner(fabric, config, model, batcher)
+        self.batcher = examples.augmentation.batcher(model, config.input)
+        self.learner = Learner(fabric, config, model, self.batcher)
         if saved and saved.training:
             self._check_data(saved, saved.training.data, files)
             for name, earlier in saved.training.files.items():
@@ -97,7 +99,7 @@ class Trainer:
         since = last.stat().st_mtime if saved.config.data == self.config.data else 0
         content.accept_outline(last, files, f"Give it as `weights` to a new run. {advice}", since)
 
-    def run(self, stack: ExitStack) -> dict[str, Any]:
+    def run(self, stack: ExitStack, pause: int | None = None) -> dict[str, Any]:
         fabric, logs = self.fabric, None
         if fabric.is_global_zero:
             run_folder.begin(self.folder, self.config)
@@ -108,15 +110,19 @@ class Trainer:
         batches = load_batches(self.examples, draws, fabric.device, self.config.machine.workers)
         stack.enter_context(closing(batches))
         while True:
-            self._validate_and_save()
+            self._validate_and_save(is_due=self.step == pause)
             if logs:
                 logs.update(self.step)
             if self.step == self.schedule.steps:
                 return self._finish()
+            if self.step == pause:
+                return {}
             self.train_step(list(islice(batches, self.config.train.accumulate)))
 
     def train_step(self, batches: list[list[Example]]) -> None:
         rate, progress = self.schedule.rate(self.step), self.schedule.progress(self.step)
+        if self.examples.augmentation.on_device:
+            self.batcher.train(self.step in self.schedule.augmented)
         self.history.pending += self.learner.step(self.step, batches, rate, progress)
         self.step += 1
         if self.step % self.config.machine.log_steps == 0 or self.step == self.schedule.steps:
@@ -125,11 +131,11 @@ class Trainer:
     def _position(self) -> dict[str, float]:
         return {"step": self.step, "epoch": self.step / self.schedule.epoch_steps}
 
-    def _validate_and_save(self) -> None:
+    def _validate_and_save(self, is_due: bool = False) -> None:
         """Repeating this after a kill at any point inside it gives the same files."""
         history, step = self.history, self.step
         validates = self.schedule.validates_after(step) and not history.validated_at(step)
-        is_due = time.monotonic() - self.saved_at >= self.config.machine.checkpoint_seconds
+        is_due |= time.monotonic() - self.saved_at >= self.config.machine.checkpoint_seconds
         if validates or (is_due and step):
             self.learner.check_weights(step)
             if validates:

@@ -1,0 +1,112 @@
+"""Finds the images of each condition: clean, domains, attributes, water types and corruptions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from detectors.config import WaterConfig
+from detectors.data import open_dataset
+from detectors.data.class_names import listed, spelt_as
+from detectors.data.content import scattered, shared_files
+from detectors.data.images import ELSEWHERE, ImageSet
+from detectors.data.records import Dataset, Problem, Sample
+from detectors.data.splits import beside, only_or_test_split
+from detectors.evaluation.copies import StoredCopies
+from detectors.evaluation.corruptions import LIBRARY, Corrupted
+from detectors.evaluation.scope import Scope
+from detectors.files.cache import Cache
+from detectors.files.reading import file_within
+from detectors.water.datasets import in_water, stored_types
+from detectors.water.types import TYPES
+from physaug_cuda.io import InputError
+
+Domains = Mapping[str, list[Sample]]
+
+_LARGEST_IMAGE_FILE = 1 << 34
+_MOST_VALUES = 50  # of an attribute
+
+
+def open_domains(
+    scope: Scope, dataset: Dataset, split: str, trained: str, images: str | Path | None
+) -> tuple[Dataset, Domains]:
+    """The data set gains the domains' classes and problems. `trained` is a split that is none."""
+    own = {} if "domains" in scope.skip else beside(dataset, split, trained)
+    classes, problems, domains = list(dataset.classes), list(dataset.problems), {}
+    for name, source in (scope.domains() or own).items():
+        try:
+            if source in dataset.splits or source == name:
+                domains[name] = dataset.split(source)
+                continue
+            other = open_dataset(source, images)
+            samples = other.split(only_or_test_split(other, None))
+        except InputError as error:
+            raise InputError(f"domain {name}: {error}") from None
+        spelt = spelt_as(other.classes, classes)
+        classes += [x for x in dict.fromkeys(spelt) if x not in classes]
+        labels = np.array([classes.index(x) for x in spelt], np.int64)
+        domains[name] = [replace(x, labels=labels[x.labels]) for x in samples]
+        problems += [Problem(f"{kind}, in {name}", where) for kind, where in other.problems]
+    seen = [x.path for x in dataset.splits.get(trained, []) if trained != split]
+    for name, samples in domains.items():
+        copies = shared_files([x.path for x in samples], seen)
+        problems += [Problem(f"image of {name} that is also in {trained}", str(x)) for x in copies]
+    return replace(dataset, classes=classes, problems=problems), domains
+
+
+def gather(
+    scope: Scope,
+    dataset: Dataset,
+    split: str,
+    water: WaterConfig,
+    domains: Domains | None = None,
+    stored: Path | None = None,
+    cache: Cache | None = None,
+) -> dict[str, ImageSet]:
+    """All that `scope` asks for, as `clean`, `domain/night`, `water/8` or `corruption/fog/3`."""
+    sets = {"clean": ImageSet(dataset.split(split))}
+    sets |= {f"domain/{name}": ImageSet(samples) for name, samples in (domains or {}).items()}
+    types = stored_types(dataset, split, water) or (TYPES if scope.water or water.train else ())
+    for number in () if "water" in scope.skip else types:
+        sets[f"water/{number}"] = in_water(dataset, split, water, number)
+    sets = {name: x._replace(samples=scattered(x.samples, scope.limit)) for name, x in sets.items()}
+    _require_files(sample for x in sets.values() for sample in x.samples)
+
+    clean = sets["clean"].samples
+    by_attribute(clean, scope.by)
+    copies = stored and StoredCopies(stored, split, clean)
+    for name, severity in scope.pairs():
+        key = f"corruption/{name}/{severity}"
+        if copies:
+            sets[key] = ImageSet(copies.under(name, severity))
+            _require_files(sets[key].samples)
+        else:
+            sets[key] = ImageSet(clean, Corrupted(name, severity, cache), LIBRARY)
+    return sets
+
+
+def _require_files(samples: Iterable[Sample]) -> None:
+    for path in dict.fromkeys(sample.path for sample in samples):
+        if not path.exists():
+            raise InputError(f"cannot read {path}: it does not exist. {ELSEWHERE}.")
+        file_within(path, _LARGEST_IMAGE_FILE)
+
+
+def by_attribute(samples: Sequence[Sample], attributes: Iterable[str]) -> dict[str, list[int]]:
+    """The positions of the samples with each value, as `by/timeofday=night`."""
+    parts = {}
+    for attribute in attributes:
+        places = defaultdict(list)
+        for at, sample in enumerate(samples):
+            places[sample.attributes.get(attribute, "(none)")].append(at)
+        if not any(attribute in x.attributes for x in samples):
+            known = listed(name for x in samples for name in x.attributes) or "none"
+            raise InputError(f"no image has an attribute {attribute!r}. They have: {known}")
+        if len(places) > _MOST_VALUES:
+            raise InputError(
+                f"{attribute} has {len(places):,} values. The limit is {_MOST_VALUES}."
+            )
+        parts |= {f"by/{attribute}={value}": places[value] for value in sorted(places)}
+    return parts
