@@ -1,5 +1,6 @@
 """Finds the images of each condition: clean, domains, attributes, water types and corruptions."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -35,9 +36,10 @@ def open_domains(
     """The data set gains the domains' classes and problems. `trained` is a split that is none."""
     own = {} if "domains" in scope.skip else beside(dataset, split, trained)
     classes, problems, domains = list(dataset.classes), list(dataset.problems), {}
+    seen = [x.path for x in dataset.splits.get(trained, []) if trained != split]
     for name, source in (scope.domains() or own).items():
         try:
-            if source in dataset.splits or source == name:
+            if source in dataset.splits or (source == name and not os.path.exists(source)):
                 domains[name] = dataset.split(source)
                 continue
             other = open_dataset(source, images)
@@ -49,8 +51,6 @@ def open_domains(
         labels = np.array([classes.index(x) for x in spelt], np.int64)
         domains[name] = [replace(x, labels=labels[x.labels]) for x in samples]
         problems += [Problem(f"{kind}, in {name}", where) for kind, where in other.problems]
-    seen = [x.path for x in dataset.splits.get(trained, []) if trained != split]
-    for name, samples in domains.items():
         copies = shared_files([x.path for x in samples], seen)
         problems += [Problem(f"image of {name} that is also in {trained}", str(x)) for x in copies]
     return replace(dataset, classes=classes, problems=problems), domains

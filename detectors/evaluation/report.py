@@ -65,8 +65,10 @@ def write_reports(reports: Sequence[Report], galleries: Mapping[str, Gallery]) -
 
 
 def _count(report: Report, row: str) -> str:
-    has_own = row.startswith(("clean", "by/", "domain/"))
-    return f" ({report['conditions'][row]['images']:,} images)" if has_own else ""
+    if not row.startswith(("clean", "by/", "domain/")):
+        return ""
+    count = report["conditions"][row]["images"]
+    return f" ({count:,} image{'s' * (count > 1)})"
 
 
 def _by_model(reports: Sequence[Report], key: str) -> dict[str, Estimates]:

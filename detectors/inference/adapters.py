@@ -10,7 +10,6 @@ from typing import Any
 import torch
 import torchvision
 from PIL import Image
-from torchvision.transforms.v2 import functional as F
 
 from detectors.data.content import digest, file_digests
 from detectors.data.records import Pixels
@@ -66,7 +65,7 @@ def from_torchvision(name: str, device: torch.device) -> Model:
     getattr(network, "roi_heads", network).score_thresh = LOW_SCORE
 
     def detect(pixels: Pixels) -> Any:
-        return network([F.to_dtype(F.to_image(pixels).to(device), scale=True)])[0]
+        return network([weights.transforms()(Image.fromarray(pixels)).to(device)])[0]
 
     fingerprint = weights_digest(network, (name, torchvision.__version__))
     return Model(detect, weights.meta["categories"], fingerprint=fingerprint)

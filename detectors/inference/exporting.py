@@ -14,6 +14,7 @@ from detectors.config import LARGEST_SIDE
 from detectors.inference.predictor import Predictor
 from detectors.inference.scaling import SIZE_STEP
 from detectors.models.one_stage import OneStage
+from detectors.models.yolo import Yolo
 from physaug_cuda.io import InputError, atomically
 
 ABOUT = "physaug.json"
@@ -26,7 +27,8 @@ class _Deployed(nn.Module):
     def __init__(self, model: OneStage) -> None:
         super().__init__()
         self.model = model
-        model.register_module("domain_classifier", None)  # DG-YOLO's, which only training uses
+        if isinstance(model, Yolo):
+            model.domain_classifier = None
         self.register_buffer("mean", torch.tensor(model.backbone.mean)[:, None, None])
         self.register_buffer("std", torch.tensor(model.backbone.std)[:, None, None])
 
@@ -42,7 +44,9 @@ def export(run: str | Path, out: str | Path | None = None, checkpoint: str = "la
     predictor = Predictor.load(run, checkpoint, "cpu")
     model, path = predictor.model, Path(out or predictor.path.with_suffix(".pt2"))
     if not isinstance(model, OneStage):
-        raise InputError(f"{run} is a Faster R-CNN, whose shapes depend on the data. YOLO exports.")
+        raise InputError(
+            f"{run} is a Faster R-CNN, whose shapes depend on the data. The others export."
+        )
     if path.suffix != ".pt2":
         raise InputError(f"an exported program's name must end in .pt2, not {path.name}")
     if path.exists() and not _is_ours(path):

@@ -83,7 +83,8 @@ def assign(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The cells of one image that learn, each one's box and weight, and that box's best IoU.
 
-    A box's best cell has the weight 1. Even a box that holds no cell's centre has one.
+    A box's best cell has the weight 1, and a cell goes to the box that gives it most. Even a box
+    that holds no cell's centre has some.
     """
     if not len(truth):
         return labels, labels, truth[:, 0], truth[:, 0]

@@ -33,7 +33,9 @@ def write_report(found: Comparison, out: Path, cells: Sequence[Cell] = ()) -> st
     markdown, csv, json, html = (out / name for name in TABLES)
     write_text(markdown, as_markdown(found) + "\n")
     write_csv(csv, csv_rows(found))
-    write_json(json, {"format_version": FORMAT_VERSION, **asdict(found)})
+    write_json(
+        json, {"format_version": FORMAT_VERSION, **asdict(found, dict_factory=_known_bounds)}
+    )
     names = list(TABLES)
     for name, plot in PLOTS.items():
         if figure := plot(found):
@@ -56,6 +58,10 @@ def write_report(found: Comparison, out: Path, cells: Sequence[Cell] = ()) -> st
     )
     write_page(html, page)
     return f"{as_text(found)}\n\n" + printable(f"Wrote {', '.join(names)} to {out}")
+
+
+def _known_bounds(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {x: y for x, y in fields if y is not None or x not in ("low", "high")}
 
 
 def as_text(found: Comparison) -> str:

@@ -32,7 +32,7 @@ def examples():
     for page in PAGES:
         shared = []
         for block in python_blocks(page):
-            if "from ultralytics" in block:  # tests/integrations gives it data to train on
+            if "from ultralytics" in block or "bdd100k/" in block:  # other tests give these data
                 continue
             needs = OPTIONAL_IMPORT.findall(block) + ["gpu"] * (GPU_MARK in block)
             if needs:

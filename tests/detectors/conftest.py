@@ -45,3 +45,8 @@ def trained_run(few_images, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_rcnn(few_images, tmp_path_factory):
     return _overfitted("faster-rcnn", few_images, tmp_path_factory.mktemp("rcnn"))
+
+
+@pytest.fixture(scope="session")
+def trained_anchor_free(few_images, tmp_path_factory):
+    return _overfitted("anchor-free", few_images, tmp_path_factory.mktemp("free"))

@@ -20,7 +20,7 @@ from detectors.inference.scaling import scaled
 from tests.detectors.tiny import DG_YOLO, tiny
 
 
-@pytest.fixture(params=["trained_run", "trained_rcnn"])
+@pytest.fixture(params=["trained_run", "trained_rcnn", "trained_anchor_free"])
 def predictor(request, device):
     return Predictor.load(request.getfixturevalue(request.param), device=device.type)
 
@@ -132,8 +132,9 @@ def test_smoothgrad_averages_the_gradient_under_noise():
 
 
 @pytest.mark.slow
-def test_the_export_runs_with_torch_alone_at_other_sizes(few_images, tmp_path):
-    train(tiny("yolo", few_images, DG_YOLO | {"train.epochs": 1}), tmp_path)
+@pytest.mark.parametrize(("kind", "settings"), [("yolo", DG_YOLO), ("anchor-free", {})])
+def test_the_export_runs_with_torch_alone_at_other_sizes(kind, settings, few_images, tmp_path):
+    train(tiny(kind, few_images, settings | {"train.epochs": 1}), tmp_path)
     model = Predictor.load(tmp_path, device="cpu").model
     images = [torch.rand(1, 3, 64, 64), torch.rand(3, 3, 128, 96)]
     mean, std = (torch.tensor(x)[:, None, None] for x in (model.backbone.mean, model.backbone.std))

@@ -3,10 +3,14 @@
 from detectors import load_config
 from detectors.config.loading import ConfigFile, config_from, flatten, idle_settings
 
-MODELS = ["yolo", "faster-rcnn"]
+MODELS = ["yolo", "faster-rcnn", "anchor-free"]
 DG_YOLO = {"water.train": True, "yolo.dim": True, "yolo.irm": True}
 
-_QUICK = {"yolo": "quick-dg-yolo", "faster-rcnn": "quick-faster-rcnn"}
+_QUICK = {
+    "yolo": "quick-dg-yolo",
+    "faster-rcnn": "quick-faster-rcnn",
+    "anchor-free": "quick-weather",
+}
 TINY = {
     "backbone.name": "test_resnet",
     "backbone.weights": "random",
@@ -18,6 +22,8 @@ TINY = {
     "faster_rcnn.test_proposals": (64, 32),
     "faster_rcnn.sampled_boxes": 32,
     "yolo.width": 64,
+    "anchor_free.channels": 32,
+    "machine.precision": 32,
     "input.short_side": (48, 64),
     "input.long_side": 64,
     "train.epochs": 2,

@@ -17,3 +17,10 @@ def dataset(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """They take most of the time, and test_report.py and test_commands.py draw them."""
+    monkeypatch.setattr("detectors.evaluation.report.plot_report", lambda report: None)
+    monkeypatch.setattr("detectors.evaluation.report.save_figure", lambda _, path: path.touch())

@@ -8,6 +8,7 @@ from PIL import Image
 
 from detectors.config import Config, EvalConfig
 from detectors.data.records import Dataset, Detections, Sample
+from detectors.inference.predictor import Predictor
 
 
 def make_sample(boxes=(), labels=None, *, difficult=(), crowd=(), **fields):
@@ -54,7 +55,7 @@ def make_dataset(root, names=("a", "city/b", "c.d")):
     return Dataset("coco", root, ["cat", "dog"], {"val": samples})
 
 
-class FakePredictor:
+class FakePredictor(Predictor):
     """Finds the true boxes, and notes what it was shown.
 
     `finds` maps a condition's name to the number of each image's boxes that are found under it.

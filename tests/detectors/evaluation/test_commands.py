@@ -50,11 +50,11 @@ def test_corrupt_names_a_broken_image_and_finishes_the_rest(tmp_path, out, capsy
 
 
 def test_evaluate_repeats_the_trainers_score(trained_run, out, capsys):
-    evaluate(trained_run, corruptions=["fog"], severities=[5], out=out, json=True)
+    evaluate([trained_run], corruptions=["fog"], severities=[5], out=out, json=True)
     report = printed(capsys)
     trained = json.loads((trained_run / "metrics.json").read_text())
     assert report["conditions"]["clean"]["ap50"] == pytest.approx(trained["ap50"])
     with Image.open(report["files"]["png"]) as plot:
         assert plot.format == "PNG"
-    evaluate(trained_run, corruptions=["fog"], severities=[5], out=out)
+    evaluate([trained_run], corruptions=["fog"], severities=[5], out=out)
     assert "mPC over 1 × 1 corruptions" in capsys.readouterr().out

@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 from detectors.config import WaterConfig
-from detectors.evaluation import evaluate as module
 from detectors.evaluation.copies import write_corruptions
 from detectors.evaluation.evaluate import evaluate
 from detectors.evaluation.report import format_report
@@ -20,11 +19,7 @@ from tests.detectors.evaluation.support import FakePredictor, make_dataset, make
 WATERS = [f"water/{number}" for number in range(1, 9)]
 
 
-@pytest.fixture(autouse=True)
-def _no_plots(monkeypatch):
-    """They take most of the time, and test_report.py and test_commands.py draw them."""
-    monkeypatch.setattr(module, "plot_report", lambda report: None)
-    monkeypatch.setattr(module, "save_figure", lambda figure, path: None)
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 @pytest.fixture
@@ -106,8 +101,8 @@ def test_classes_are_matched_by_name(dataset, out):
     predictor = FakePredictor(out, classes=["dog", "bird", "cat"])
     assert evaluate(predictor, data=dataset)["summary"]["clean"] == 1
     report = evaluate(predictor, data=replace(dataset, classes=["cat", "fox"]))
-    assert report["summary"]["clean"] == 0.5
-    assert "not trained on fox" in format_report(report)
+    assert report["summary"]["clean"] == 1
+    assert "no mean includes: fox" in format_report(report)
 
 
 def test_the_confidence_cut_is_marked_and_replaces_no_other_report(predictor, dataset):
@@ -140,23 +135,29 @@ def test_a_stopped_evaluation_goes_on_where_it_was(dataset, out):
 
 CHANGES = {
     "weights": lambda predictor, _: setattr(predictor, "fingerprint", "other"),
-    "box": lambda _, sample: sample.boxes.put(0, 2.000001),
-    "flag": lambda _, sample: sample.difficult.put(0, True),
     "image": lambda _, sample: Image.new("RGB", (64, 48)).save(sample.path),
     "damage": lambda predictor, _: [
-        path.write_text("{") for path in predictor.path.parent.rglob("*.json")
+        path.write_text("{") for path in predictor.path.parent.rglob("*.npz")
     ],
 }
 
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
-def test_a_kept_score_is_never_stale(predictor, dataset, change):
+def test_kept_detections_are_never_stale(predictor, dataset, change):
     options = {"data": dataset, "corruptions": "contrast", "severities": [1]}
     evaluate(predictor, **options)
     predictor.shown.clear()
     change(predictor, dataset.split("val")[-1])
     evaluate(predictor, **options)
     assert list(predictor.shown) == ["clean", "corruption/contrast/1"]
+
+
+def test_corrected_labels_are_scored_without_detecting_again(predictor, dataset):
+    evaluate(predictor, data=dataset)
+    predictor.shown.clear()
+    dataset.split("val")[-1].boxes[0] += 30
+    assert evaluate(predictor, data=dataset)["summary"]["clean"] == pytest.approx(5 / 6)
+    assert not predictor.shown
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from tests.detectors.tiny import DG_YOLO, TINY
 
 # Only what makes a model small: whatever an arm varies stays as it is.
 SHRUNK = {
-    name: value for name, value in TINY.items() if name not in DG_YOLO and "yolo" not in name
+    x: y for x, y in TINY.items() if x not in DG_YOLO and not x.startswith(("yolo", "anchor"))
 } | {
     "weights": None,
     "train.max_steps": 1,

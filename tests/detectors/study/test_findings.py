@@ -2,8 +2,8 @@
 
 import pytest
 
+from detectors.study.comparison import compare
 from detectors.study.plan import load_study
-from detectors.study.results import compare
 from tests.conftest import REPOSITORY
 
 

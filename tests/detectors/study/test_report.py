@@ -5,13 +5,16 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from detectors import InputError
 from detectors.cli import main
+from detectors.study.comparison import compare
 from detectors.study.plan import load_study
-from detectors.study.report import as_markdown, as_text, plot_corruptions, plot_seeds
-from detectors.study.results import FORMAT_VERSION, compare, read_result
+from detectors.study.plots import plot_corruptions, plot_seeds
+from detectors.study.report import as_markdown, as_text
+from detectors.study.results import FORMAT_VERSION, read_result, unpack
 from tests.conftest import REPOSITORY
 from tests.detectors.study.support import write_results, write_study
 
@@ -108,7 +111,7 @@ def test_results_on_other_images_are_not_compared(file, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "Upgrade"),
+        ({"format_version": FORMAT_VERSION + 1}, "Upgrade"),
         ({"summary": {}}, "damaged"),
         ({"conditions": {"clean": "high"}}, "damaged"),
         ({"conditions": {"clean": float("nan")}}, "damaged"),
@@ -131,3 +134,7 @@ def test_a_stored_result_of_each_format_reads(version):
     result = read_result(Path(__file__).parents[1] / f"formats/result-{version}.json")
     assert result.config.physaug.settings["airlight"] == {"light": 0.1}
     assert result.test.pairs()[0] == ("fog", 1)
+    for text in result.resamples.get("clean", {}).values():
+        expected = [*np.linspace(0, 1, 999), np.nan]
+        np.testing.assert_allclose(unpack(text)[1:], expected, atol=1e-5)
+    assert bool(result.resamples) == (version >= 3)

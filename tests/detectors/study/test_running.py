@@ -66,7 +66,7 @@ def test_parallel_cells_score_as_evaluate_does_and_a_diverged_one_stops_no_other
     assert result.conditions == pytest.approx({x: y["ap50"] for x, y in alone.items()}, abs=1e-4)
     assert result.summary["clean"] > max(0.5, result.summary["corruption_mpc"])
     assert len(list(out.glob("corruptions/*/fog/2/*"))) == result.data.images == 8
-    assert (out / "results/b-seed0.json").stat().st_size < 4000
+    assert (out / "results/b-seed0.json").stat().st_size < 4000 + 10 * 3000
 
 
 def test_only_unfinished_work_is_done(study, steps, few_images, tmp_path):

@@ -3,8 +3,8 @@
 import pytest
 
 from detectors.config.loading import as_plain, config_from, flatten, idle_settings
+from detectors.study.comparison import compare
 from detectors.study.plan import SHIPPED, load_study
-from detectors.study.results import compare
 from detectors.study.runner import run_study
 from tests.detectors.study.support import SHRUNK
 from tests.detectors.test_protocols import write_dwd
@@ -17,11 +17,12 @@ def test_it_runs(name, few_images, tmp_path):
     data = write_dwd(tmp_path / "dwd") if name == "dwd" else few_images
     fewer = {"corruptions": ["contrast", "saturate"], "severities": [3]}
     tests = {"limit": 1} | (fewer if full.scope.pairs() else {})
+    split = {"eval.split": "val", "test.domain": ["train"]} if name == "weather" else {}
     arms = [config_from(flatten(as_plain(x)) | SHRUNK) for x in full.arms.values()]
     smaller = {
         x: y for x, y in SHRUNK.items() if any(not idle_settings(z, [{x: y}], 0) for z in arms)
     }
-    study = load_study(name, smaller | {"data": data, "test": tests})
+    study = load_study(name, smaller | {"data": data, "test": tests} | split)
     assert run_study(study, tmp_path / "out", seeds=study.seeds[:1]) == []
 
     found = compare(study, tmp_path / "out")

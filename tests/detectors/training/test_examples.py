@@ -118,3 +118,23 @@ def test_originals_and_seven_waters_get_an_eighth_each(dataset):
     for a, b in zip(plain, drawn, strict=True):
         assert a.boxes.equal(b.boxes)
         assert a.image.equal(b.image) == (b.domain == 0)
+
+
+@pytest.mark.parametrize("crop", [(32, 48), (40, 200)])
+def test_boxes_follow_a_crop_which_is_the_same_in_every_arm(dataset, crop):
+    settings = {"input.crop": crop, "input.short_side": (80, 80), "input.crop_on_objects": 0.5}
+    drawn = draws(examples(dataset, **settings), 60)
+    for image, boxes, _, _ in drawn:
+        assert image.shape[1:] == (crop[0], min(crop[1], 128))
+        bright = image[:1] > 135
+        assert len(boxes) == (bright.sum() >= 200)  # a quarter of the box
+        if len(boxes):
+            assert boxes.equal(masks_to_boxes(bright) + torch.tensor([0, 0, 1, 1]))
+    assert len({str(x.boxes) for x in drawn}) > 20
+    augmented = draws(examples(dataset, augmentation="physaug", **settings), 60)
+    assert [x.boxes.tolist() for x in augmented] == [x.boxes.tolist() for x in drawn]
+
+
+def test_a_crop_on_an_object_always_holds_it(dataset):
+    load = examples(dataset, input={"crop": (32, 32), "crop_on_objects": 1})
+    assert all(len(x.boxes) for x in draws(load, 40))

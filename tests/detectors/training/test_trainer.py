@@ -8,7 +8,7 @@ import torch
 from detectors import InputError, Predictor, open_dataset, train
 from detectors.config.loading import config_from, load_config
 from detectors.evaluation.metrics import score_detections
-from detectors.models.faster_rcnn import FasterRcnn
+from detectors.models.build import _MODELS
 from detectors.models.yolo import Yolo
 from detectors.training.run_folder import History
 from tests.conftest import REPOSITORY
@@ -47,7 +47,7 @@ def test_dg_yolo_logs_every_term_and_saves_its_domain_head(few_images, tmp_path)
 
 @pytest.mark.parametrize("model", MODELS)
 def test_mixed_precision_and_letterboxing(model, few_images, tmp_path, device, monkeypatch):
-    kind, seen = {"yolo": Yolo, "faster-rcnn": FasterRcnn}[model], set()
+    kind, seen = _MODELS[model], set()
     forward = kind.forward
 
     def spy(self, batch):
@@ -59,6 +59,7 @@ def test_mixed_precision_and_letterboxing(model, few_images, tmp_path, device, m
     settings = {
         "machine": machine,
         "input.square": True,
+        "input.crop": None,
         "input.long_side": 128,
         "water.train": True,
     }
@@ -184,3 +185,15 @@ def test_type_8_neither_trains_nor_picks_a_checkpoint(few_images, tmp_path):
             train(tiny("yolo", data, settings), tmp_path / "run")
     with pytest.raises(InputError, match="only ever tested"):
         train(tiny("yolo", data, {"water": {"train": True, "types": [1, 8]}}), tmp_path / "run")
+
+
+@pytest.mark.parametrize("where", ["before-resize", "after-resize", "device"])
+def test_only_the_given_share_of_the_run_is_augmented(where, few_images, tmp_path, monkeypatch):
+    shown, forward = [], Yolo.forward
+    monkeypatch.setattr(Yolo, "forward", lambda x, y: shown.append(y.images) or forward(x, y))
+    short = {"train.batch": 1, "train.accumulate": 2, "train.epochs": 1}
+    window = {"augmentation": "physaug", "physaug.where": where, "train.augmented": (0.25, 0.75)}
+    train(tiny("yolo", few_images, short), tmp_path / "plain")
+    train(tiny("yolo", few_images, short | window), tmp_path / "window")
+    changed = [not x.equal(y) for x, y in zip(shown[:8], shown[8:], strict=True)]
+    assert changed == [False] * 2 + [True] * 4 + [False] * 2
