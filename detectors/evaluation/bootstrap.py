@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from detectors.data.content import seed_for
 from detectors.data.records import Sample
-from detectors.evaluation.metrics import or_none
 from detectors.report.estimates import Estimate, Estimates
 
 DRAWS = 1000
@@ -40,10 +39,12 @@ def mean_of_known(rows: Any) -> Resamples:
 
 
 def interval(resamples: Resamples) -> tuple[float | None, float | None]:
-    """The middle 95%."""
+    """The middle 95%. A class that many draws lack is on too few images to have one."""
     known = resamples[1:][np.isfinite(resamples[1:])]
-    low, high = np.percentile(known, [2.5, 97.5]) if len(known) else (np.nan, np.nan)
-    return or_none(low), or_none(high)
+    if len(known) < 0.975 * DRAWS:
+        return None, None
+    low, high = np.percentile(known, [2.5, 97.5]).tolist()
+    return low, high
 
 
 def estimates(table: Mapping[str, Resamples], columns: Sequence[str]) -> Estimates:

@@ -96,7 +96,7 @@ def _require_files(samples: Iterable[Sample]) -> None:
 
 def by_attribute(samples: Sequence[Sample], attributes: Iterable[str]) -> dict[str, list[int]]:
     """The positions of the samples with each value, as `by/timeofday=night`."""
-    parts = {}
+    parts: dict[str, list[int]] = {}
     for attribute in attributes:
         places = defaultdict(list)
         for at, sample in enumerate(samples):

@@ -86,10 +86,11 @@ def evaluate(
     found = Measurement(matched, scope, metric, _PICTURES)
     found.run(models, sets, out)
     notes += [_NOTHING_FOUND.format(x) for x, y in found.scores.items() if y["clean"]["ap50"] == 0]
-    common = {
+    common: Report = {
         "format_version": FORMAT_VERSION,
         "data": str(dataset.root),
         "split": split,
+        "only_split": len(dataset.splits) == 1,
         "metric": metric,
         "stored_corruptions": stored and str(stored),
         "cache": kept and str(kept.folder),

@@ -1,6 +1,6 @@
 """Keeps a model's detections on disk, so that they are made only once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
@@ -21,7 +21,7 @@ _REVISION = 1  # raise it when the same model and images would give other detect
 
 def detections_of(
     model: AnyModel, sets: Mapping[str, ImageSet], folder: Path
-) -> Iterator[list[Detections]]:
+) -> Generator[list[Detections], None, None]:
     """One set's at a time. Without a fingerprint, a model cannot be told from an earlier one."""
     identify = lru_cache(image_digests)  # most conditions are of the same images
     files, new = {name: dict[str, Path]() for name in sets}, {}

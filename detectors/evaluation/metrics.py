@@ -53,7 +53,7 @@ def score_detections(
 def score_matches(matches: Matches, images: int, classes: Sequence[str]) -> Scores:
     once = np.ones((images, 1), np.uint8)
     columns = [average_precision(matches, len(classes), x, once)[:, 0].tolist() for x in METRICS]
-    rows = [dict(zip(METRICS, map(or_none, x), strict=True)) for x in zip(*columns, strict=True)]
+    rows = [dict(zip(METRICS, map(_or_none, x), strict=True)) for x in zip(*columns, strict=True)]
     return {**mean_scores(rows), "per_class": dict(zip(classes, rows, strict=True))}
 
 
@@ -94,7 +94,7 @@ def _areas(images: Any, outcomes: Any, boxes: Any, counts: Any, recalls: Any) ->
     return np.concatenate(areas).round(12)  # so that a perfect curve gives just 1
 
 
-def or_none(value: float) -> float | None:
+def _or_none(value: float) -> float | None:
     return None if math.isnan(value) else float(value)
 
 

@@ -34,11 +34,11 @@ def heading(report: Report) -> str:
 
 
 def _name(report: Report) -> str:
-    return report.get("model", report["checkpoint"])  # 0.1.0's reports name no model
+    return report.get("model") or report["checkpoint"]  # 0.1.0's reports name no model
 
 
 def _tested(report: Report) -> str:
-    return f"{report['split']} in {report['data']}"
+    return report["data"] if report.get("only_split") else f"{report['split']} in {report['data']}"
 
 
 def write_reports(reports: Sequence[Report], galleries: Mapping[str, Gallery]) -> None:
@@ -187,7 +187,7 @@ def _draw_bars(axes: Axes, lines: list[Line], metric: str) -> None:
     labels, rows, colours = zip(*lines, strict=True)
     places, values = range(len(lines)), [row[metric] for row in rows]
     drawn = axes.barh(places, [100 * (value or 0) for value in values], 0.7, color=colours)
-    texts = ["no objects" if value is None else percent(value) for value in values]
+    texts = ["no score" if value is None else percent(value) for value in values]
     axes.bar_label(drawn, texts, padding=3, fontsize=9)
     names = [printable(label if len(label) <= 30 else f"{label[:29]}…") for label in labels]
     axes.set_yticks(places, names, parse_math=False)

@@ -26,7 +26,7 @@ Report = dict[str, Any]
 
 MEASURES = {
     "clean": "clean",
-    "domain_mpc": "mPC over domains",
+    "domain_mpc": "mean over domains",
     "water_seen": "seen water types",
     "water_1_to_7": "water types 1 to 7",
     "water_8": "water type 8",

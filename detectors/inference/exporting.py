@@ -44,9 +44,7 @@ def export(run: str | Path, out: str | Path | None = None, checkpoint: str = "la
     predictor = Predictor.load(run, checkpoint, "cpu")
     model, path = predictor.model, Path(out or predictor.path.with_suffix(".pt2"))
     if not isinstance(model, OneStage):
-        raise InputError(
-            f"{run} is a Faster R-CNN, whose shapes depend on the data. The others export."
-        )
+        raise InputError(f"{run} is a Faster R-CNN, whose shapes depend on the data. YOLO exports.")
     if path.suffix != ".pt2":
         raise InputError(f"an exported program's name must end in .pt2, not {path.name}")
     if path.exists() and not _is_ours(path):

@@ -54,7 +54,7 @@ def load_models(sources: Sequence[Any], classes: Any = None, **options: Any) -> 
         for x, named in zip(sources, is_named, strict=True)
     ]
     runs = {x: _run_path(y) for x, y in enumerate(loaded) if isinstance(y, Predictor)}
-    shared = os.path.commonpath([path.parent for path in runs.values()] or [""])
+    shared = os.path.commonpath([path.parent for path in runs.values()] or [Path()])
     models: dict[str, AnyModel] = {}
     for at, model in enumerate(loaded):
         name = model.name if isinstance(model, Model) else str(runs[at].relative_to(shared))

@@ -1,6 +1,6 @@
 """Anyone's detector: a function from an image to boxes, scores and labels, and its classes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
@@ -72,7 +72,7 @@ class Model:
             raise ValueError(f"label {unknown[0]:g} is none of its {len(self.classes)} classes")
         return Detections(boxes, scores, np.searchsorted(self.category_ids, labels))
 
-    def detect_sets(self, sets: Mapping[str, ImageSet]) -> Iterator[list[Detections]]:
+    def detect_sets(self, sets: Mapping[str, ImageSet]) -> Generator[list[Detections], None, None]:
         keys = ([(title, at)] for title, x in sets.items() for at in range(len(x.samples)))
         with closing(load_batches(partial(_read, sets), keys, self.device, self.workers)) as loaded:
             for title, (samples, _, _) in sets.items():

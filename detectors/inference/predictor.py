@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -74,7 +74,7 @@ class Predictor:
         (found,) = self.detect_sets({title: ImageSet(samples)})
         return found
 
-    def detect_sets(self, sets: Mapping[str, ImageSet]) -> Iterator[list[Detections]]:
+    def detect_sets(self, sets: Mapping[str, ImageSet]) -> Generator[list[Detections], None, None]:
         """Shows progress for each that has a title.
 
         One loader serves them all, as starting its processes can take longer than a set.

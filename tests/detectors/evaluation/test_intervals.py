@@ -49,8 +49,10 @@ def test_the_interval_is_over_images_and_not_over_boxes(boxes):
     assert voc_interval(samples, found) == pytest.approx((0.4, 0.6), abs=0.011)
 
 
-def test_a_draw_without_a_box_of_the_class_is_left_out():
-    samples = [make_sample([A], name="a"), make_sample(name="b"), make_sample(name="c")]
-    found = [make_detections([A]), make_detections(), make_detections()]
-    assert voc_interval(samples, found) == (1, 1)
-    assert voc_interval(samples[1:], found[1:]) == (None, None)
+@pytest.mark.parametrize(
+    ("having", "expected"), [(5, (1, 1)), (2, (None, None)), (0, (None, None))]
+)
+def test_a_class_on_few_images(having, expected):
+    """A draw without a box of it is left out, and does not count as 0."""
+    samples = [make_sample([A] * (at < having), name=str(at)) for at in range(50)]
+    assert voc_interval(samples, [make_detections(x.boxes) for x in samples]) == expected
