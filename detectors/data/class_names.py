@@ -18,8 +18,11 @@ def spelt_as(names: Iterable[str], known: Sequence[str]) -> list[str]:
 
 
 def renamed(names: Sequence[str], renames: Mapping[str, str]) -> list[str]:
+    """New names that are only spelt differently become one."""
+    spellings: dict[str, str] = {}
+    new = {x: spellings.setdefault(_plain(y), y) for x, y in renames.items()}
     keys = spelt_as(names, list(renames))
-    return [renames.get(key, name) for key, name in zip(keys, names, strict=True)]
+    return [new.get(key, name) for key, name in zip(keys, names, strict=True)]
 
 
 def check_renames(renames: Mapping[str, str], names: Sequence[str]) -> None:

@@ -32,7 +32,7 @@ class Elsewhere:
 
     def find(self, names: Iterable[str], source: Path) -> list[Path | None]:
         """For the paths that one index file writes, or that one folder of labels implies."""
-        hints = meaning(Path(source.stem))
+        hints = meaning(Path(source.stem)) or meaning(Path(source.parent.name))
         told, split = cache(meaning), split_in(source.stem) or _split_of(source.parent)
         found, claims = [], dict[Path, str]()
         for name in names:

@@ -55,16 +55,20 @@ def only_or_test_split(dataset: Dataset, name: str | None) -> str:
 def beside(dataset: Dataset, split: str, trained: str) -> dict[str, str]:
     """The splits that are other conditions of this one, by their short names.
 
-    `night` lies beside `val`, and `tune/night` beside `tune/clear`, but `test/night` does not.
+    `night` lies beside `val`, `night/val` beside `day/val`, and `tune/night` beside `tune/clear`,
+    but `test/night` does not. Nor does a split that holds images of this one or of `trained`.
     """
-    if dataset.domains:
+    if dataset.domains or split == HOLDOUT:
         return {x: x for x in dataset.domains}
-    own = PurePosixPath(split)
-    return {
-        path.name: name
-        for name, samples in dataset.splits.items()
-        if name not in (split, trained, *TYPES) and not name.startswith(HOLDOUT)
-        if (path := PurePosixPath(name)).parent == own.parent and split != HOLDOUT
-        if split_in(path.name) in {None, split_in(own.name)} - {"train", "trainval"}
-        if any(sample.counted.any() for sample in samples)
-    }
+    own, found = PurePosixPath(split), {}
+    used = {x.path for name in (split, trained) for x in dataset.splits.get(name, [])}
+    for name, samples in dataset.splits.items():
+        path, kind = PurePosixPath(name), split_in(own.name)
+        if name in TYPES or split_in(path.name) not in {None, kind} - {"train", "trainval"}:
+            continue
+        if any(x.counted.any() for x in samples) and not any(x.path in used for x in samples):
+            if path.parent == own.parent and not name.startswith(HOLDOUT):
+                found[path.name] = name
+            elif kind and path.name == own.name and not split_in(str(path.parent)):
+                found[str(path.parent)] = name
+    return found

@@ -15,6 +15,7 @@ from detectors.data.records import Sample
 from detectors.report.estimates import Estimate, Estimates
 
 DRAWS = 1000
+FEWEST_IMAGES = 4  # with a box to find. The draws of fewer say nothing of other images.
 
 Resamples = NDArray[np.float64]  # [..., 1 + DRAWS]
 
@@ -38,10 +39,17 @@ def mean_of_known(rows: Any) -> Resamples:
         return np.nansum(rows, 0) / np.isfinite(rows).sum(0)
 
 
+def mean_of_scored(rows: Any) -> Resamples:
+    """Over the conditions that have a score. If one of them has no interval, nor has the mean."""
+    is_scored = np.isfinite(rows)[..., :1]
+    with np.errstate(invalid="ignore"):
+        return np.where(is_scored, rows, 0).sum(0) / is_scored.sum(0)
+
+
 def interval(resamples: Resamples) -> tuple[float | None, float | None]:
-    """The middle 95%. A class that many draws lack is on too few images to have one."""
+    """The middle 95%, unless many draws have no score."""
     known = resamples[1:][np.isfinite(resamples[1:])]
-    if len(known) < 0.975 * DRAWS:
+    if len(known) < 0.9 * DRAWS:
         return None, None
     low, high = np.percentile(known, [2.5, 97.5]).tolist()
     return low, high

@@ -1,6 +1,6 @@
 """Brings the models' and the data's labels to one list of classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from detectors.data.class_names import check_renames, listed, renamed, spelt_as
 from detectors.data.images import ImageSet
 from detectors.data.records import Detections, Sample, count_boxes
+from detectors.evaluation.conditions import by_attribute
 from physaug_cuda.io import InputError
 
 
@@ -47,13 +48,16 @@ class Classes:
         counts = count_boxes(samples, len(self._truth))[0]
         return np.bincount(self._truth, counts, len(self.names)) > 0
 
-    def notes(self, sets: Mapping[str, ImageSet]) -> list[str]:
+    def notes(self, sets: Mapping[str, ImageSet], attributes: Iterable[str]) -> list[str]:
         """Says what is left out. It refuses a set of which nothing is left."""
         names, notes = np.array(self.names, object), []
         labelled = {x: self.labelled(y.samples) for x, y in sets.items() if "corruption/" not in x}
+        clean = sets["clean"].samples
+        for part, places in by_attribute(clean, attributes).items():
+            labelled[part] = self.labelled([clean[at] for at in places])
         anywhere = np.any([*labelled.values()], 0)
         for condition, own in labelled.items():
-            if own.any() and not (own & self.shared).any():
+            if condition in sets and own.any() and not (own & self.shared).any():
                 raise InputError(
                     f"{condition} has boxes only of classes that a model does not know: "
                     f"{listed(names[own], 30)}. Match them with --rename OLD=NEW."

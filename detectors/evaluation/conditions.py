@@ -34,16 +34,20 @@ def open_domains(
     scope: Scope, dataset: Dataset, split: str, trained: str, images: str | Path | None
 ) -> tuple[Dataset, Domains]:
     """The data set gains the domains' classes and problems. `trained` is a split that is none."""
-    own = {} if "domains" in scope.skip else beside(dataset, split, trained)
+    own, tested = beside(dataset, split, trained), {x.path: x for x in dataset.split(split)}
     classes, problems, domains = list(dataset.classes), list(dataset.problems), {}
     seen = [x.path for x in dataset.splits.get(trained, []) if trained != split]
-    for name, source in (scope.domains() or own).items():
+    for name, source in () if "domains" in scope.skip else (scope.domains() or own).items():
         try:
             if source in dataset.splits or (source == name and not os.path.exists(source)):
-                domains[name] = dataset.split(source)
+                domains[name] = dataset.split(
+                    source if source in dataset.splits else own.get(source, source)
+                )
                 continue
             other = open_dataset(source, images)
             samples = other.split(only_or_test_split(other, None))
+            if images:
+                _refuse_namesakes(samples, tested)
         except InputError as error:
             raise InputError(f"domain {name}: {error}") from None
         spelt = spelt_as(other.classes, classes)
@@ -51,9 +55,24 @@ def open_domains(
         labels = np.array([classes.index(x) for x in spelt], np.int64)
         domains[name] = [replace(x, labels=labels[x.labels]) for x in samples]
         problems += [Problem(f"{kind}, in {name}", where) for kind, where in other.problems]
-        copies = shared_files([x.path for x in samples], seen)
-        problems += [Problem(f"image of {name} that is also in {trained}", str(x)) for x in copies]
+        for place, paths in ((trained, seen), ("the clean set", tested)):
+            copies = shared_files([x.path for x in samples], paths)
+            problems += [
+                Problem(f"image of {name} that is also in {place}", str(x)) for x in copies
+            ]
     return replace(dataset, classes=classes, problems=problems), domains
+
+
+def _refuse_namesakes(samples: Sequence[Sample], tested: Mapping[Path, Sample]) -> None:
+    """A domain may be a part of the clean set, but neither all of it nor labelled otherwise."""
+    common = [x for x in samples if x.path in tested]
+    if len(common) == len(tested) or any(
+        not np.array_equal(x.boxes, tested[x.path].boxes) for x in common
+    ):
+        raise InputError(
+            f"its labels lead to the clean set's images, such as {common[0].path}. "
+            "Give --images a folder that holds the images of both."
+        )
 
 
 def gather(
@@ -75,7 +94,6 @@ def gather(
     _require_files(sample for x in sets.values() for sample in x.samples)
 
     clean = sets["clean"].samples
-    by_attribute(clean, scope.by)
     copies = stored and StoredCopies(stored, split, clean)
     for name, severity in scope.pairs():
         key = f"corruption/{name}/{severity}"

@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from detectors.config import Config, EvalConfig
 from detectors.config.loading import typed
 from detectors.data import open_dataset
 from detectors.data.content import digest
 from detectors.data.records import Dataset
-from detectors.data.splits import hold_out, only_or_test_split
 from detectors.evaluation.bootstrap import estimates
 from detectors.evaluation.classes import Classes
 from detectors.evaluation.conditions import gather, open_domains
 from detectors.evaluation.corruptions import SLOW, open_cache
 from detectors.evaluation.measurement import Measurement
 from detectors.evaluation.metrics import METRICS
+from detectors.evaluation.origins import Origins
 from detectors.evaluation.report import write_reports
 from detectors.evaluation.scope import Report, Scope, summarise
 from detectors.inference.loading import AnyModel, load_models, results_folder
@@ -55,7 +57,7 @@ def evaluate(
     `physaug-detect evaluate`, and `conditions` those of `Scope`. All are checked, and every file
     is found, before the first image is detected.
     """
-    scope = typed(Scope, conditions)
+    scope = typed(Scope, {x: _as_list(y) for x, y in conditions.items()})
     scope.corruptions = scope.corruptions or ("all" if stored else [])
     scope.check(_FOREIGN.eval)
     if metric not in (None, *METRICS):
@@ -70,7 +72,8 @@ def evaluate(
         scope.check(own.eval)
     config = next(iter(runs), _FOREIGN)
     metric, images = metric or config.eval.metric, images or (None if opened else config.images)
-    dataset, split = _open(config, opened, images, split)
+    origins = Origins({x: y.config for x, y in models.items() if isinstance(y, Predictor)})
+    dataset, split = origins.test_set(opened, images, split)
     dataset, domains = open_domains(scope, dataset, split, config.train.split, images)
     dataset.tell_problems()
     matched = Classes(dataset.classes, {x: y.classes for x, y in models.items()}, scope.renames())
@@ -80,7 +83,7 @@ def evaluate(
     kept = open_cache(cache) if is_slow else None
     water = next((x.water for x in runs if x.water.train), config.water)
     sets = gather(scope, dataset, split, water, domains, stored, kept)
-    notes = scope.notes() + matched.notes(sets)
+    notes = scope.notes() + matched.notes(sets, scope.by) + origins.leaks(sets)
     require_writable(out := Path(out or results_folder([*models.values()], "evaluation")))
 
     found = Measurement(matched, scope, metric, _PICTURES)
@@ -108,16 +111,8 @@ def evaluate(
     return reports if sources is run else reports[0]
 
 
-def _open(
-    config: Config, dataset: Dataset | None, images: str | Path | None, split: str | None
-) -> tuple[Dataset, str]:
-    if dataset is None:
-        if config.data is None:
-            raise InputError("give the labelled images to test on with --data")
-        dataset, split = open_dataset(config.data, images), split or config.eval.split
-    if config.train.holdout and config.train.split in dataset.splits:
-        dataset, split = hold_out(dataset, config.train), split or config.eval.split
-    return dataset, only_or_test_split(dataset, split)
+def _as_list(value: Any) -> Any:
+    return np.asarray(value).tolist() if isinstance(value, range | np.ndarray) else value
 
 
 def _own_part(name: str, model: AnyModel, found: Measurement, scope: Scope, metric: str) -> Report:

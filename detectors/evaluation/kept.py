@@ -12,6 +12,7 @@ from detectors.data.content import digest, image_digests
 from detectors.data.images import ImageSet
 from detectors.data.records import Detections
 from detectors.inference.loading import AnyModel
+from detectors.inference.model import Model
 from physaug_cuda.io import atomically
 
 PART = 500  # images, which is the most that a stopped evaluation loses
@@ -24,11 +25,13 @@ def detections_of(
 ) -> Generator[list[Detections], None, None]:
     """One set's at a time. Without a fingerprint, a model cannot be told from an earlier one."""
     identify = lru_cache(image_digests)  # most conditions are of the same images
+    # Users will give several of their functions a fingerprint such as "v1".
+    identity = (model.name, model.fingerprint) if isinstance(model, Model) else model.fingerprint
     files, new = {name: dict[str, Path]() for name in sets}, {}
     for number, (name, own) in enumerate(sets.items(), 1):
         for start in range(0, len(own.samples), PART):
             part = own.samples[start : start + PART]
-            key = _REVISION, model.fingerprint, model.classes, name, own.recipe
+            key = _REVISION, identity, model.classes, name, own.recipe
             title = f"{number}/{len(sets)} {name}" + f", from image {start:,}" * bool(start)
             files[name][title] = path = folder / f"{digest(key, identify(tuple(part)))}.npz"
             if not (model.fingerprint and _is_whole(path)):

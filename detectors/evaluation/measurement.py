@@ -8,7 +8,13 @@ import numpy as np
 
 from detectors.data.images import ImageSet
 from detectors.data.records import Detections
-from detectors.evaluation.bootstrap import Resamples, draw_counts, mean_of_known
+from detectors.evaluation.bootstrap import (
+    FEWEST_IMAGES,
+    Resamples,
+    draw_counts,
+    mean_of_known,
+    mean_of_scored,
+)
 from detectors.evaluation.classes import Classes
 from detectors.evaluation.conditions import by_attribute
 from detectors.evaluation.kept import detections_of
@@ -57,7 +63,7 @@ class Measurement:
         """Of the conditions and of their means."""
         table = dict(self._resamples[model])
         for name, members in groups(table, seen_water).items():
-            table[name] = mean_of_known([table[x] for x in members])
+            table[name] = mean_of_scored([table[x] for x in members])
         return table
 
     def _add_set(self, name: str, images: ImageSet, found: Found) -> None:
@@ -89,4 +95,7 @@ class Measurement:
         self.scores[model][name] = {"images": len(counts), **means, "per_class": rows}
         table = average_precision(matches, len(names), self._metric, counts)
         table[~known] = np.nan
-        self._resamples[model][name] = np.vstack([mean_of_known(table[shared]), table])
+        self._resamples[model][name] = table = np.vstack([mean_of_known(table[shared]), table])
+        images, labels = (x[matches.wanted[:, 0]] for x in (matches.box_images, matches.box_labels))
+        having = [images[shared[labels]], *(images[labels == x] for x in range(len(names)))]
+        table[[len(np.unique(x)) < FEWEST_IMAGES for x in having], 1:] = np.nan

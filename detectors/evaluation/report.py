@@ -30,7 +30,7 @@ _ESTIMATES = {
 
 
 def heading(report: Report) -> str:
-    return f"{_name(report)} on {report['conditions']['clean']['images']:,} images"
+    return f"{_name(report)} on {_images(report, 'clean')}"
 
 
 def _name(report: Report) -> str:
@@ -52,7 +52,12 @@ def write_reports(reports: Sequence[Report], galleries: Mapping[str, Gallery]) -
     page = Page(
         title=", ".join(map(_name, reports)),
         method=f"{TITLES[first['metric']]} in percent{compared}. The data is {_tested(first)}.",
-        titles={x: y + _count(first, x) for x, y in rows.items()},
+        titles=rows
+        | {
+            x: f"{rows[x]} ({_images(first, x)})"
+            for x in rows
+            if x.startswith(("clean", "by/", "domain/"))
+        },
         details=[x for x in rows if x.startswith("corruption/")],
         scores=_by_model(reports, "intervals"),
         differences=_by_model(reports, "differences"),
@@ -64,11 +69,9 @@ def write_reports(reports: Sequence[Report], galleries: Mapping[str, Gallery]) -
     write_page(files["html"], page)
 
 
-def _count(report: Report, row: str) -> str:
-    if not row.startswith(("clean", "by/", "domain/")):
-        return ""
-    count = report["conditions"][row]["images"]
-    return f" ({count:,} image{'s' * (count > 1)})"
+def _images(report: Report, condition: str) -> str:
+    count = report["conditions"][condition]["images"]
+    return f"{count:,} image{'s' * (count > 1)}"
 
 
 def _by_model(reports: Sequence[Report], key: str) -> dict[str, Estimates]:

@@ -48,7 +48,11 @@ def select(corruptions: str | Sequence[str], severities: Sequence[int]) -> list[
 
 
 def _as_pairs(given: Any) -> Any:
-    return [f"{x}={y}" for x, y in given.items()] if isinstance(given, Mapping) else given
+    if not isinstance(given, Mapping):
+        return given
+    if not all(isinstance(x, str | int) for x in given.values()):
+        raise ValueError("domain and rename take a name or a path for each name")
+    return [f"{x}={y}" for x, y in given.items()]
 
 
 Pairs = Annotated[list[str], BeforeValidator(_as_pairs)]

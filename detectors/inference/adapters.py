@@ -26,7 +26,10 @@ def hugging_face(name: str, device: torch.device) -> Model:
 
     options: Any = {"trust_remote_code": False}
     processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
-    network = transformers.AutoModelForObjectDetection.from_pretrained(name, **options)
+    load = transformers.AutoModelForObjectDetection.from_pretrained
+    network, loaded = load(name, output_loading_info=True, **options)
+    if missing := sorted(loaded["missing_keys"]):  # which it would leave at random
+        raise InputError(f"its weights lack {len(missing)} tensors, such as {missing[0]}")
     network.to(device).eval()
 
     def detect(pixels: Pixels) -> Any:

@@ -23,8 +23,9 @@ def load_model(
 ) -> AnyModel:
     """A run, or `hf:NAME`, `ultralytics:FILE`, `torchvision:NAME` or `python:MODULE:NAME`."""
     if not is_foreign(source):
-        if ":" in str(source) and not os.path.exists(source):
-            raise InputError(f"there is no run {source}, and no kind but {', '.join(ADAPTERS)}")
+        if not os.path.exists(source):
+            kinds = ", ".join(f"{kind}:" for kind in ADAPTERS)
+            raise InputError(f"there is no run {source}. Other models begin with one of {kinds}")
         return Predictor.load(source, checkpoint, device, workers)
     (kind, _, name), target = str(source).partition(":"), choose_device(device)
     try:
@@ -58,6 +59,8 @@ def load_models(sources: Sequence[Any], classes: Any = None, **options: Any) -> 
     models: dict[str, AnyModel] = {}
     for at, model in enumerate(loaded):
         name = model.name if isinstance(model, Model) else str(runs[at].relative_to(shared))
+        if isinstance(model, Model) and model.fingerprint and name in models:
+            raise InputError(f"two models are called {name}. Give each `Model` its own name.")
         models[f"{name} ({at + 1})" if name in models else name] = model
     return models
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from detectors.data.content import digest
 from detectors.evaluation.corruptions import LIBRARY
 from detectors.evaluation.measurement import Measurement
 from detectors.evaluation.scope import MEASURES, Scope, summarise
@@ -44,8 +45,8 @@ def _measure(cell: Cell, scope: Scope, out: Path, stored: Path | None) -> Result
     resumed = (run / run_folder.LAST).exists()
     config, dataset = inputs.resolve(cell.config)
     tests, files = Tests.open(scope, config, dataset), inputs.describe_files(cell.config)
-    data = tests.describe(stored)
-    from_shared_start(config, dataset, run, out / "starts")
+    data = tests.describe(scope, stored)
+    from_shared_start(config, dataset, run, out / "starts" / digest(data.content, files)[:8])
     train_on(config, dataset, run)
     trained = time.monotonic()
 
@@ -68,7 +69,7 @@ def _measure(cell: Cell, scope: Scope, out: Path, stored: Path | None) -> Result
         versions={name: version(name) for name in _LIBRARIES} | {"imagecorruptions": LIBRARY},
         files=files,
         problems=tests.dataset.problem_summary(),
-        notes=tests.classes.notes(sets),
+        notes=tests.classes.notes(sets, scope.by),
         resamples=pack(found.resamples(MODEL, seen), found.columns),
     )
 

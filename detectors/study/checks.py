@@ -54,7 +54,7 @@ def check_cells(
             choose_device(config.machine.device)
             examples, split = Examples(config, dataset), str(config.eval.split)
             sets = tests._replace(config=config).sets(replace(scope, corruptions=[]))
-            tests.classes.notes(sets)
+            tests.classes.notes(sets, scope.by)
             files += chain(*(x.samples for x in sets.values()), dataset.split(split))
             files += examples.files()
             parts = config.backbone, config.faster_rcnn, config.anchor_free

@@ -30,7 +30,7 @@ class Data:
     fingerprint: str = ""  # of the images' outline, which is all that format 1 knows of them
     foreign_corruptions: bool = False
     content: str | None = None
-    domains: str | None = None  # the digest of those that were tested
+    domains: str | None = None  # the digest of those that were tested, and of the attributes
 
     def differences(self, other: "Data") -> list[str]:
         pairs = ((name, x, getattr(other, name)) for name, x in vars(self).items())

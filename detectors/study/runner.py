@@ -52,7 +52,7 @@ def run_study(
     config, dataset = inputs.resolve(chosen[0].config, opened)
     tests = Tests.open(scope, config, dataset)
     inputs.describe(config, tests.dataset)
-    check_kept(study, out, tests, data := tests.describe(stored))
+    check_kept(study, out, tests, data := tests.describe(scope, stored))
     if not (cells := [cell for cell in chosen if not cell.result(out).exists()]):
         return []
     check_cells(cells, scope, out, opened, tests)

@@ -11,7 +11,7 @@ from detectors.data.records import Dataset
 from detectors.files.writing import locked
 from detectors.models.checkpoints import read_checkpoint, save_checkpoint
 from detectors.study.plan import Cell
-from detectors.training.run_folder import BEST, LAST
+from detectors.training.run_folder import BEST, LAST, begin
 from detectors.training.trainer import train_on
 
 
@@ -33,7 +33,8 @@ def from_shared_start(config: Config, dataset: Dataset, run: Path, starts: Path)
     start = starts / _start_name(config)
     with locked(start, wait=True):
         train_on(_unaugmented(config), dataset, start / "run", until_augmented=True)
-        for name in (x for x in (LAST, BEST) if (start / "run" / x).exists()):
+        begin(run, config)
+        for name in (x for x in (BEST, LAST) if (start / "run" / x).exists()):
             saved = replace(read_checkpoint(start / "run" / name), config=config)
             save_checkpoint(run / name, saved)
 

@@ -8,7 +8,7 @@ from detectors.data import content, urpc
 from detectors.data.images import ImageSet
 from detectors.data.records import Dataset, Sample
 from detectors.evaluation.classes import Classes
-from detectors.evaluation.conditions import Domains, gather, open_domains
+from detectors.evaluation.conditions import Domains, by_attribute, gather, open_domains
 from detectors.evaluation.scope import Scope
 from detectors.files.writing import read_claim
 from detectors.study.results import Data
@@ -35,9 +35,11 @@ class Tests(NamedTuple):
         split, water = str(self.config.eval.split), self.config.water
         return gather(scope, self.dataset, split, water, self.domains, stored)
 
-    def describe(self, stored: Path | None) -> Data:
+    def describe(self, scope: Scope, stored: Path | None) -> Data:
         split, used = str(self.config.eval.split), self.used_samples()
         domains = {x: content.samples_digest(y) for x, y in sorted(self.domains.items())}
+        parts = by_attribute(self.dataset.split(split), sorted(scope.by))
+        domains |= {name: content.digest(places) for name, places in parts.items()}
         return Data(
             split,
             len(self.dataset.split(split)),

@@ -66,6 +66,10 @@ def test_hugging_face(photo, tmp_path):
     labels = [config.id2label[x] for x in own["labels"].tolist()]
     assert_same(model, photo, own["boxes"], own["scores"], labels, 0.5)
 
+    network.vit.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="its weights lack"):
+        load_model(f"hf:{tmp_path}", device="cpu")
+
 
 @pytest.mark.parametrize(
     ("name", "threshold"),

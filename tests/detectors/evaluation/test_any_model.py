@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 import torch
 
-from detectors import InputError, Model, evaluate
+from detectors import InputError, Model, evaluate, train
 from detectors.cli import main
 from detectors.evaluation import kept
 from tests.detectors.evaluation.scenes import CLASSES, find_squares, finder, write_scenes
+from tests.detectors.tiny import tiny
 
 SQUARES = "python:tests.detectors.evaluation.scenes:find_squares"
 
@@ -77,8 +78,9 @@ def test_labels_and_images_may_lie_apart(day, tmp_path):
     labels = shutil.move(day / "annotations.json", tmp_path / "far/labels")
     with pytest.raises(InputError, match="--images"):
         evaluate(finder(), data=labels)
-    report = evaluate(finder(), data=labels, domain={"again": labels}, images=day)
-    assert scores(report) == {"clean": 1, "domain/again": 1}
+    night = write_scenes(tmp_path / "night", light=50)  # whose own images win
+    report = evaluate(finder(), data=labels, domain={"night": night}, images=day)
+    assert scores(report) == {"clean": 1, "domain/night": 0}
 
 
 def test_renames_join_classes_of_the_model_and_of_the_data(day):
@@ -189,8 +191,10 @@ def test_a_wrong_result_is_named(result, message):
         ("python:json:loads", {}, "`classes`"),
         ("python:absent:model", {}, "No module named 'absent'"),
         ("torchvision:resnet50", {}, "fasterrcnn_resnet50_fpn"),
-        ("onnx:model.onnx", {}, "no kind but hf, ultralytics"),
+        ("onnx:model.onnx", {}, "begin with one of hf:, ultralytics:"),
         ([], {}, "empty"),
+        ([finder(x, name="m", fingerprint="v1") for x in (1, 2)], {}, "two models are called m"),
+        (SQUARES, {"domain": {"a": ["day"]}}, "a name or a path"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(day, tmp_path, model, options, message):
@@ -212,3 +216,60 @@ def test_predict_takes_the_same_models_and_renames(day, tmp_path, capsys):
         found = f"predictions/detections-{number}.json"
         assert main(["score", "day/annotations.json", found, "--json"]) == 0
         assert json.loads(capsys.readouterr().out)["ap"] == pytest.approx(expected)
+
+
+def test_two_functions_with_one_fingerprint_stay_apart(day):
+    reports = evaluate([finder(x, fingerprint="v1") for x in (100, 255)], data=day)
+    assert [x["summary"]["clean"] for x in reports] == [1, 0]
+
+
+def test_too_few_images_give_no_interval_and_nor_does_a_mean_of_them(day, tmp_path):
+    write_scenes(tmp_path / "few", 3, light=101)
+    write_scenes(tmp_path / "more", 5, light=101)
+    found = evaluate(finder(), data=day, domain=["few=few", "more=more"])["intervals"]
+    known = {x: {z["low"] is not None for z in y.values()} for x, y in found.items()}
+    expected = {"clean": True, "domain/few": False, "domain/more": True, "domain_mpc": False}
+    assert known == {name: {x} for name, x in expected.items()}
+
+
+def test_a_domain_is_not_scored_on_clean_images_of_the_same_names(day, tmp_path):
+    write_scenes(tmp_path / "fog", light=50, classes=["red"])
+    for name in ("day", "fog"):
+        (tmp_path / "a/b/c" / name).mkdir(parents=True)
+        shutil.move(tmp_path / name / "annotations.json", tmp_path / "a/b/c" / name)
+    options = {"data": "a/b/c/day/annotations.json", "domain": ["fog=a/b/c/fog/annotations.json"]}
+    with pytest.raises(InputError, match="lead to the clean set's images"):
+        evaluate(finder(), images=day, **options)
+    assert scores(evaluate(finder(), images=tmp_path, **options)) == {"clean": 1, "domain/fog": 0}
+
+
+def test_new_names_that_differ_in_spelling_are_one(day):
+    report = evaluate(finder(), data=day, rename={"red": "Warm_Colour", "green": "warm colour"})
+    assert list(report["conditions"]["clean"]["per_class"]) == ["Warm_Colour", "blue"]
+
+
+def test_a_part_that_lacks_a_class_says_so(tmp_path):
+    path = write_scenes(tmp_path / "d", 2, attributes=lambda at: {"n": at}) / "annotations.json"
+    labels = json.loads(path.read_text())
+    path.write_text(json.dumps(labels | {"annotations": labels["annotations"][:-1]}))
+    (note,) = evaluate(finder(), data="d", by=["n"], severities=range(1, 6))["notes"]
+    assert note.startswith("by/n=1 has no boxes of blue")
+
+
+def test_conditions_may_each_have_their_own_splits(tmp_path):
+    for at, name in enumerate(["day/train", "day/val", "night/train", "night/val"]):
+        write_scenes(tmp_path / "all" / name, 1, light=200 - 50 * at)
+    for named in ([], ["night"]):
+        report = evaluate(finder(), data="all", split="day/val", domain=named)
+        assert scores(report) == {"clean": 1, "domain/night": 0}
+
+
+def test_a_holdout_is_of_the_runs_own_data_and_a_leak_is_named(few_images, trained_run, tmp_path):
+    train(tiny("yolo", few_images, {"train.holdout": 0.25, "train.max_steps": 1}), "held")
+    moved = shutil.copytree(few_images, "moved")
+    report, _ = evaluate(["held", trained_run], data=moved)
+    assert (report["split"], report["conditions"]["clean"]["images"]) == ("holdout", 2)
+    (leak,) = [x for x in report["notes"] if "was trained on" in x]
+    assert leak.endswith(f"{trained_run.name} was trained on 2 of the images of clean.")
+    other = evaluate("held", data=write_scenes(tmp_path / "other", 8, classes=["disc"]))
+    assert other["conditions"]["clean"]["images"] == 8

@@ -72,7 +72,7 @@ def test_the_worst_images_have_the_most_mistakes_in_classes_that_are_labelled():
 def test_a_browser_shows_it_from_one_file_with_names_as_text(tmp_path):
     classes = [None, MARKUP, None]
     day = write_scenes(tmp_path / "day", classes=classes)
-    night = write_scenes(tmp_path / "night", 1, light=70, classes=classes)
+    night = write_scenes(tmp_path / "night", light=70, classes=classes)
     models = [finder(x, ["a", MARKUP, "b"], name=f"{MARKUP}{x}") for x in (100, 50)]
     name = MARKUP.replace("=", "")
     report, _ = evaluate(models, data=day, domain={name: night}, out=tmp_path / "out")
@@ -92,9 +92,11 @@ def test_a_browser_shows_it_from_one_file_with_names_as_text(tmp_path):
     seen = json.loads(html.unescape(re.search("<body>(.*)</body>", shown, re.S)[1]))
 
     assert seen["title"] == f"{MARKUP}100, {MARKUP}50"
-    assert {MARKUP, f"{name} (1 image)"} < set(seen["cells"])
+    assert {MARKUP, f"{name} (4 images)"} < set(seen["cells"])
     assert (len(seen["plots"]), min(seen["plots"]) > 0) == (2, True)
     assert set(seen["links"]) == {"data:", "#imag"}
     assert set(seen["gains"]) == {"+100.0 +100.0 to +100.0"}
-    assert seen["missed"] == [[MARKUP, 26, 6]] * 2  # the keener model is cut as by day
+    assert seen["missed"] == [
+        [MARKUP, 26, 6 + x // 2] for x in range(8)
+    ]  # the keener model is cut as by day
     assert seen["overflow"] == 0

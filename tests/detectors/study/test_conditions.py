@@ -14,6 +14,7 @@ from detectors.study.plan import load_study
 from detectors.study.results import read_result
 from detectors.study.runner import run_study
 from detectors.study.sharing import starts_first
+from tests.detectors.evaluation.scenes import write_scenes
 from tests.detectors.study.support import SHRUNK, write_study
 from tests.detectors.study.test_running import steps  # noqa: F401
 from tests.detectors.training.runs import assert_same_run
@@ -38,7 +39,7 @@ def test_each_start_is_begun_before_any_is_waited_for(tmp_path):
 
 
 def test_domains_and_intervals_are_those_of_evaluate(trained_run, tmp_path, capsys):
-    other, out = write_toy(tmp_path / "other", train=1, val=6, size=64), tmp_path / "out"
+    other, out = write_toy(tmp_path / "other", train=1, val=12, size=64), tmp_path / "out"
     learnt = {"weights": str(trained_run / "last.pt"), "train.rate": 1e-9, "train.max_steps": 1}
     arms = {"a": None, "b": {"input.short_side": [48, 48]}}
     file = write_study(
@@ -69,3 +70,22 @@ def test_domains_and_intervals_are_those_of_evaluate(trained_run, tmp_path, caps
     path.write_text(json.dumps(stored | {"resamples": {"clean": {"": "AAA="}}}))
     with pytest.raises(InputError, match=r"damaged.*cut short"):
         read_result(path)
+
+
+def test_a_shared_start_outlives_a_stop_and_not_its_data(tmp_path, monkeypatch):
+    data, out = write_scenes(tmp_path / "data", attributes=lambda at: {"n": at % 2}), tmp_path / "o"
+    settings = SHRUNK | LATE | {"data": str(data), "eval.split": "train", "train.batch": 2}
+    study = load_study(write_study(tmp_path, settings=settings, arms=ARMS, test={"by": ["n"]}))
+    with monkeypatch.context() as patch:
+        patch.setattr("detectors.study.cell.train_on", lambda *_: 1 / 0)
+        assert len(run_study(study, out)) == 2
+    assert run_study(study, out, arms=["none"]) == []
+
+    path = data / "annotations.json"
+    path.write_text(path.read_text().replace('"n": 1', '"n": 0', 1))
+    with pytest.raises(InputError, match=r"data\.domains"):
+        run_study(study, out)
+    path.write_text(path.read_text().replace("12, 12", "11, 12"))
+    for folder in ("results", "runs"):
+        shutil.rmtree(out / folder)
+    assert run_study(study, out, arms=["none"]) == []
