@@ -84,9 +84,13 @@ def bare_loop(config: Config, dataset: Dataset, watch: Stopwatch) -> Iterator[No
     optimizer = make_optimizer(config, model, device)
     batcher = examples.augmentation.batcher(model, config.input)
     watch.watch(model, optimizer)
+    half = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.half}.get(str(config.machine.precision))
     for step, draws in enumerate(schedule.batches()):
         watch.started = watch.now()
-        model(collate([examples(x) for x in draws], batcher, device, 0.5))["loss"].backward()
+        batch = collate([examples(x) for x in draws], batcher, device, 0.5)
+        with torch.autocast(device.type, half, enabled=half is not None):
+            loss = model(batch)["loss"]
+        loss.backward()
         if config.train.clip:
             torch.nn.utils.clip_grad_norm_(model.parameters(), config.train.clip)
         optimizer.param_groups[0]["lr"] = schedule.rate(step)
