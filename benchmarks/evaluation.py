@@ -5,7 +5,6 @@ process, which shows our own time and memory without hours of inference.
 """
 
 import argparse
-import resource
 import tempfile
 import time
 from dataclasses import replace
@@ -13,6 +12,7 @@ from itertools import cycle, islice
 
 from loky import ProcessPoolExecutor
 
+from benchmarks.memory import status_bytes
 from detectors import Model, evaluate, load_model, open_dataset
 from detectors.data.images import read_sample
 from detectors.data.records import Dataset, Detections
@@ -25,11 +25,13 @@ def replay(data: Dataset, found: list[Detections], classes: list[str], count: in
     results, start = cycle(found), time.perf_counter()
     with tempfile.TemporaryDirectory() as out:
         evaluate(Model(lambda _: next(results), classes, fingerprint="replay"), data=data, out=out)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds = time.perf_counter() - start
+    # Not getrusage, whose peak a child inherits from the process that holds the model.
+    peak = status_bytes("VmHWM")
     total = sum(len(x.scores) for x in islice(cycle(found), count))
     return (
         f"{count:,} images, {total:,} detections: {1000 * seconds / count:.1f} ms an image, "
-        f"and a peak of {peak / 1024:,.0f} MiB"
+        f"and a peak of {peak / 2**20:,.0f} MiB"
     )
 
 

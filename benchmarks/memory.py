@@ -42,13 +42,13 @@ def peak_bytes(call: Callable[[], Any], device: str) -> int | None:
     had_no_huge_pages = _LIBC.prctl(_PR_GET_THP_DISABLE, 0, 0, 0, 0)
     _LIBC.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)  # they would round each block up by megabytes
     try:
-        before = _status("VmRSS")
+        before = status_bytes("VmRSS")
         call()
-        return _status("VmHWM") - before
+        return status_bytes("VmHWM") - before
     finally:
         _LIBC.prctl(_PR_SET_THP_DISABLE, had_no_huge_pages, 0, 0, 0)
 
 
-def _status(field: str) -> int:
+def status_bytes(field: str) -> int:
     (kilobytes,) = re.findall(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())
     return int(kilobytes) * 1024
