@@ -1,7 +1,7 @@
 """Decodes images of any depth as 8-bit RGB. A 16-bit file does not say how many bits it uses."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -53,6 +53,12 @@ class ImageSet(NamedTuple):
     samples: Sequence[Sample]
     read: Callable[..., Pixels] = _as_it_is  # of a sample and, in training, a seed for its draws
     recipe: str = ""  # changes with whatever decides the pixels, beside the samples' files
+
+
+def read_from(sets: Mapping[str, ImageSet], key: tuple[str, int]) -> Pixels:
+    """`key` is a set's name and a position in it."""
+    samples, read, _ = sets[key[0]]
+    return read(samples[key[1]])
 
 
 def read_frames(path: Path) -> tuple[Frame, Frame]:

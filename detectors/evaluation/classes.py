@@ -19,8 +19,8 @@ class Classes:
         self, data: list[str], models: Mapping[str, list[str]], renames: Mapping[str, str]
     ) -> None:
         check_renames(renames, [*data, *(x for own in models.values() for x in own)])
-        kept = [x for x, y in zip(data, renamed(data, renames), strict=True) if x == y]
-        truth = spelt_as(renamed(data, renames), kept)
+        new = renamed(data, renames)
+        truth = spelt_as(new, [x for x, y in zip(data, new, strict=True) if x == y])
         self.names = list(dict.fromkeys(truth))
         labels = {name: at for at, name in enumerate(self.names)}
         self._truth = np.array([labels[x] for x in truth], np.int64)

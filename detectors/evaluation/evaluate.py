@@ -67,12 +67,12 @@ def evaluate(
     # A misspelt path should not wait for a download.
     opened = data if data is None or isinstance(data, Dataset) else open_dataset(data, images)
     models = load_models(sources, classes, checkpoint=checkpoint, device=device, workers=workers)
-    runs = [x.config for x in models.values() if isinstance(x, Predictor)]
-    for own in runs:
+    runs = {name: x.config for name, x in models.items() if isinstance(x, Predictor)}
+    for own in runs.values():
         scope.check(own.eval)
-    config = next(iter(runs), _FOREIGN)
+    config = next(iter(runs.values()), _FOREIGN)
     metric, images = metric or config.eval.metric, images or (None if opened else config.images)
-    origins = Origins({x: y.config for x, y in models.items() if isinstance(y, Predictor)})
+    origins = Origins(runs)
     dataset, split = origins.test_set(opened, images, split)
     dataset, domains = open_domains(scope, dataset, split, config.train.split, images)
     dataset.tell_problems()
@@ -81,7 +81,7 @@ def evaluate(
     stored = Path(stored) if stored else None
     is_slow = not stored and any(name in SLOW for name, _ in scope.pairs())
     kept = open_cache(cache) if is_slow else None
-    water = next((x.water for x in runs if x.water.train), config.water)
+    water = next((x.water for x in runs.values() if x.water.train), config.water)
     sets = gather(scope, dataset, split, water, domains, stored, kept)
     notes = scope.notes() + matched.notes(sets, scope.by) + origins.leaks(sets)
     require_writable(out := Path(out or results_folder([*models.values()], "evaluation")))

@@ -81,8 +81,8 @@ class Measurement:
         results = {model: (own, match(images.samples, own)) for model, own in found.items()}
         for model, (_, matches) in results.items():
             self._score(model, name, matches, counts)
-            # Chosen once, in good conditions, as it is before a model is deployed.
-            self._thresholds.setdefault(model, best_threshold(matches, counted))
+            if name == "clean":  # in good conditions, as it is chosen before a model is deployed
+                self._thresholds[model] = best_threshold(matches, counted)
         if not name.startswith("corruption/") or name.endswith(f"/{max(self._scope.severities)}"):
             shown = self._thresholds, counted, self._classes.names, self._pictures
             self.galleries[name] = worst_images(images, results, *shown)

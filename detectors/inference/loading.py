@@ -41,19 +41,17 @@ def load_model(
 
 def load_models(sources: Sequence[Any], classes: Any = None, **options: Any) -> dict[str, AnyModel]:
     """By short names that tell them apart. `classes` are those of a plain function."""
-    is_named = [isinstance(x, str | Path) for x in sources]
-    if classes is not None and all(is_named):
+    if classes is not None and all(isinstance(x, str | Path) for x in sources):
         raise InputError("`classes` are for a function. These models know their own.")
     if options.get("checkpoint", "last") != "last" and all(map(is_foreign, sources)):
         raise InputError("--checkpoint chooses among a run's. These models have only one.")
-    loaded = [
-        load_model(x, **options)
-        if named
-        else x
-        if isinstance(x, Predictor)
-        else as_model(x, classes)
-        for x, named in zip(sources, is_named, strict=True)
-    ]
+
+    def load(source: Any) -> AnyModel:
+        if isinstance(source, str | Path):
+            return load_model(source, **options)
+        return source if isinstance(source, Predictor) else as_model(source, classes)
+
+    loaded = list(map(load, sources))
     runs = {x: _run_path(y) for x, y in enumerate(loaded) if isinstance(y, Predictor)}
     shared = os.path.commonpath([path.parent for path in runs.values()] or [Path()])
     models: dict[str, AnyModel] = {}

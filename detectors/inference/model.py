@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from detectors.data.batches import load_batches
-from detectors.data.images import ImageSet
+from detectors.data.images import ImageSet, read_from
 from detectors.data.records import Detections, Pixels
 from detectors.inference.predictor import as_pixels
 from physaug_cuda.io import InputError, progress
@@ -74,12 +74,8 @@ class Model:
 
     def detect_sets(self, sets: Mapping[str, ImageSet]) -> Generator[list[Detections], None, None]:
         keys = ([(title, at)] for title, x in sets.items() for at in range(len(x.samples)))
-        with closing(load_batches(partial(_read, sets), keys, self.device, self.workers)) as loaded:
+        load = partial(read_from, sets)
+        with closing(load_batches(load, keys, self.device, self.workers)) as loaded:
             for title, (samples, _, _) in sets.items():
                 images = chain.from_iterable(islice(loaded, len(samples)))
                 yield list(map(self, progress(images, title, len(samples))))
-
-
-def _read(sets: Mapping[str, ImageSet], key: tuple[str, int]) -> Pixels:
-    samples, read, _ = sets[key[0]]
-    return read(samples[key[1]])

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from detectors.config import Config, InputConfig
 from detectors.data.batches import load_batches
-from detectors.data.images import ImageSet, read_image
+from detectors.data.images import ImageSet, read_from, read_image
 from detectors.data.records import Detections, Pixels, Sample, Size
 from detectors.inference.scaling import batch_format, rescale_boxes, scaled, scaled_size
 from detectors.models.build import restore_detector
@@ -141,5 +141,4 @@ def as_pixels(image: Pixels | str | Path) -> Pixels:
 
 
 def _load(sets: Mapping[str, ImageSet], config: InputConfig, key: tuple[str, int]) -> Tensor:
-    samples, read, _ = sets[key[0]]
-    return scaled(read(samples[key[1]]), config)
+    return scaled(read_from(sets, key), config)

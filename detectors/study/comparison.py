@@ -7,12 +7,15 @@ from statistics import fmean, stdev
 
 import numpy as np
 
+from detectors.data.class_names import listed
 from detectors.evaluation.bootstrap import DRAWS, Resamples, interval
 from detectors.evaluation.metrics import TITLES
 from detectors.evaluation.scope import MEASURES, titles
 from detectors.study.plan import Study
 from detectors.study.results import Result, read_result, unpack
 from physaug_cuda.io import InputError, printable
+
+_NAMED = 6  # cells or conditions in a note
 
 BySeed = dict[int, Resamples]
 
@@ -95,15 +98,16 @@ def compare(study: Study, out: Path) -> Comparison:
         for change in result.differences(cell, study.scope):
             changed[change].append(cell.name)
 
-    notes = [
-        f"Not as in the study file: {change}, in {'all cells' if len(x) == len(kept) else _few(x)}."
-        for change, x in changed.items()
-    ]
+    notes = []
+    for change, names in changed.items():
+        where = "all cells" if len(names) == len(kept) else listed(names, _NAMED)
+        notes.append(f"Not as in the study file: {change}, in {where}.")
     if missing := [cell.name for cell in cells if not cell.result(out).exists()]:
-        notes.append(f"{len(missing)} of {len(cells)} cells are not finished: {_few(missing)}.")
+        some = listed(missing, _NAMED)
+        notes.append(f"{len(missing)} of {len(cells)} cells are not finished: {some}.")
     cited = dict.fromkeys(name for figures in study.published.values() for name in figures)
     if untested := [name for name in cited if (name, "") not in values]:
-        notes.append(f"Published, but not tested here: {_few(untested)}.")
+        notes.append(f"Published, but not tested here: {listed(untested, _NAMED)}.")
     per_class: dict[str, dict[str, dict[str, Row]]] = {name: {} for name, _ in values}
     for (name, column), by_arm in values.items():
         per_class[name][column] = _rows(study, name, by_arm, {} if column else study.published)
@@ -158,7 +162,3 @@ def _rows(
             published = cited.get(arm, {}).get(name)
             rows[arm] = Row(OverSeeds.of(own), OverSeeds.of(paired), published and published / 100)
     return rows
-
-
-def _few(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
